@@ -1,0 +1,1 @@
+//! The catalogue, the road of a call and the MCP endpoint.

@@ -1,0 +1,1 @@
+//! Names and trust: pure decisions, no I/O.

@@ -1,0 +1,1 @@
+//! Mock servers, clients and a gateway harness for tests.

@@ -1,0 +1,1 @@
+//! An MCP gateway: many servers behind one endpoint.

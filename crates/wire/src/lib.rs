@@ -1,0 +1,1 @@
+//! MCP messages as bytes, and the inner shape of a call.
