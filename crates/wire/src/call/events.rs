@@ -1,0 +1,155 @@
+//! What a call says before its outcome.
+//!
+//! Most calls say nothing, so the queue is one small allocation. Sending never waits: a client that
+//! stops reading must not hold up a connection that other calls share.
+
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    task::{Context, Poll, Waker},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::{Object, Reply, RpcError, code};
+
+/// Past this many unread bytes, the oldest progress and log lines give way.
+const BACKLOG_BYTES: usize = 4 << 20;
+const OPEN_QUESTIONS: usize = 64;
+
+#[derive(Debug)]
+pub enum Event {
+    /// The params of `notifications/progress`. The client's edge writes its own `progressToken`.
+    Progress(Object),
+    /// The params of `notifications/message`.
+    Log(Object),
+    Question(Question),
+}
+
+/// Elicitation, sampling or roots, asked while the call waits. Dropping it refuses it; `answer`
+/// closes when the asker no longer wants to know.
+#[derive(Debug)]
+pub struct Question {
+    pub method: &'static str,
+    pub params: Object,
+    pub answer: oneshot::Sender<Reply>,
+}
+
+#[derive(Debug, Default)]
+struct Mailbox {
+    questions: VecDeque<Question>,
+    notes: VecDeque<(Event, usize)>,
+    backlog: usize,
+    waker: Option<Waker>,
+    closed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Events(Arc<Mutex<Mailbox>>);
+
+#[derive(Debug)]
+pub struct EventReceiver(Arc<Mutex<Mailbox>>);
+
+pub fn events() -> (Events, EventReceiver) {
+    let mailbox = Arc::<Mutex<Mailbox>>::default();
+    (Events(mailbox.clone()), EventReceiver(mailbox))
+}
+
+impl Events {
+    /// For a call that nobody watches: notes are dropped and questions refused.
+    pub fn ignored() -> Self {
+        events().0
+    }
+
+    pub fn progress(&self, params: Object) {
+        self.note(params.size(), Event::Progress(params));
+    }
+
+    pub fn log(&self, params: Object) {
+        self.note(params.size(), Event::Log(params));
+    }
+
+    fn note(&self, size: usize, event: Event) {
+        let size = size + size_of::<Event>();
+        self.deliver(|mailbox| {
+            while mailbox.backlog + size > BACKLOG_BYTES
+                && let Some((_, dropped)) = mailbox.notes.pop_front()
+            {
+                mailbox.backlog -= dropped;
+            }
+            mailbox.backlog += size;
+            mailbox.notes.push_back((event, size));
+        });
+    }
+
+    /// Puts a question to the caller at once. Dropping the returned future withdraws it.
+    pub fn ask(&self, method: &'static str, params: Object) -> impl Future<Output = Reply> + use<> {
+        let (answer, answered) = oneshot::channel();
+        self.deliver(|mailbox| {
+            if mailbox.questions.len() < OPEN_QUESTIONS {
+                mailbox.questions.push_back(Question { method, params, answer });
+            }
+        });
+        async move {
+            let refused = |_| {
+                Err(RpcError::new(
+                    code::INTERNAL_ERROR,
+                    format!("the client cannot be asked {method}"),
+                ))
+            };
+            answered.await.unwrap_or_else(refused)
+        }
+    }
+
+    fn deliver(&self, put: impl FnOnce(&mut Mailbox)) {
+        let mut mailbox = self.0.lock();
+        if mailbox.closed {
+            return;
+        }
+        put(&mut mailbox);
+        let waker = mailbox.waker.take();
+        drop(mailbox);
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+    }
+}
+
+impl EventReceiver {
+    pub fn try_next(&mut self) -> Option<Event> {
+        self.0.lock().pop()
+    }
+
+    /// Never ends: the call's outcome is what says that no more will come.
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Event> {
+        let mut mailbox = self.0.lock();
+        if let Some(event) = mailbox.pop() {
+            return Poll::Ready(event);
+        }
+        if !mailbox.waker.as_ref().is_some_and(|waker| waker.will_wake(context.waker())) {
+            mailbox.waker = Some(context.waker().clone());
+        }
+        Poll::Pending
+    }
+
+    pub async fn next(&mut self) -> Event {
+        std::future::poll_fn(|context| self.poll_next(context)).await
+    }
+}
+
+impl Mailbox {
+    fn pop(&mut self) -> Option<Event> {
+        let Some((event, size)) = self.notes.pop_front() else {
+            return self.questions.pop_front().map(Event::Question);
+        };
+        self.backlog -= size;
+        Some(event)
+    }
+}
+
+impl Drop for EventReceiver {
+    fn drop(&mut self) {
+        *self.0.lock() = Mailbox { closed: true, ..Mailbox::default() };
+    }
+}

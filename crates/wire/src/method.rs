@@ -1,0 +1,27 @@
+//! The names of MCP methods.
+
+pub const INITIALIZE: &str = "initialize";
+pub const DISCOVER: &str = "server/discover";
+pub const PING: &str = "ping";
+pub const LISTEN: &str = "subscriptions/listen";
+pub const SET_LOG_LEVEL: &str = "logging/setLevel";
+
+pub const CALL_TOOL: &str = "tools/call";
+pub const GET_PROMPT: &str = "prompts/get";
+pub const READ_RESOURCE: &str = "resources/read";
+pub const SUBSCRIBE: &str = "resources/subscribe";
+pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
+pub const COMPLETE: &str = "completion/complete";
+
+pub const ELICIT: &str = "elicitation/create";
+pub const SAMPLE: &str = "sampling/createMessage";
+pub const LIST_ROOTS: &str = "roots/list";
+
+pub const INITIALIZED: &str = "notifications/initialized";
+pub const CANCELLED: &str = "notifications/cancelled";
+pub const PROGRESS: &str = "notifications/progress";
+pub const LOG: &str = "notifications/message";
+pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
+pub const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
+pub const ELICITATION_COMPLETE: &str = "notifications/elicitation/complete";
+pub const LISTEN_ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
