@@ -1,0 +1,97 @@
+//! The validated configuration, as the rest of the gateway sees it.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use secrecy::SecretString;
+use url::Url;
+
+use crate::Server;
+
+/// Variables are expanded, and paths that came from a file are absolute.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub listen: SocketAddr,
+    pub public_url: Option<Url>,
+    /// In lower case, each `host` or `host:port`.
+    pub allowed_hosts: Vec<String>,
+    /// As a browser sends them: `scheme://host[:port]`.
+    pub allowed_origins: Vec<String>,
+    pub state_dir: PathBuf,
+    pub secret: Option<SecretString>,
+    pub max_message: usize,
+    pub name_limit: usize,
+    pub auth: Auth,
+    pub keys: Vec<Key>,
+    /// In file order, disabled ones included.
+    pub servers: Vec<Arc<Server>>,
+    pub limits: Limits,
+    pub path: Option<PathBuf>,
+    /// What is allowed but probably not meant, each with its file and line.
+    pub warnings: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8808).into(),
+            public_url: None,
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            state_dir: "state".into(),
+            secret: None,
+            max_message: 32 << 20,
+            name_limit: 64,
+            auth: Auth::default(),
+            keys: Vec::new(),
+            servers: Vec::new(),
+            limits: Limits::default(),
+            path: None,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Auth {
+    pub anonymous: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// Safe as a path segment.
+    pub user: String,
+    pub key: SecretString,
+    pub groups: Vec<String>,
+    pub admin: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Per server and list.
+    pub list_entries: usize,
+    pub list_pages: usize,
+    pub connections_per_server: usize,
+    pub parked_calls_per_user: usize,
+    pub question_timeout: Duration,
+    pub question_rounds: usize,
+    pub shutdown_grace: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            list_entries: 10_000,
+            list_pages: 1_000,
+            connections_per_server: 100,
+            parked_calls_per_user: 100,
+            question_timeout: Duration::from_mins(10),
+            question_rounds: 16,
+            shutdown_grace: Duration::from_secs(20),
+        }
+    }
+}

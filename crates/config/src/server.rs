@@ -1,0 +1,135 @@
+//! One server's validated settings, whichever file they came from.
+
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use crate::Template;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Server {
+    pub name: String,
+    /// The file that defines it.
+    pub source: PathBuf,
+    pub enabled: bool,
+    pub trusted: bool,
+    pub prefix: bool,
+    pub share: Share,
+    /// Renewed by progress.
+    pub timeout: Duration,
+    /// Not renewed, and never below `timeout`.
+    pub max_timeout: Duration,
+    pub start_timeout: Duration,
+    pub idle_timeout: Duration,
+    pub max_concurrent: Option<NonZeroUsize>,
+    pub relay: Relay,
+    /// Each renders to an absolute path.
+    pub roots: Vec<Template>,
+    pub protocol: Option<wire::Revision>,
+    pub launch: Result<Launch, UnsetVariable>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Share {
+    #[default]
+    User,
+    Everyone,
+}
+
+/// Which of a server's questions are passed on to clients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relay {
+    pub elicitation: bool,
+    pub sampling: bool,
+    pub roots: bool,
+}
+
+impl Default for Relay {
+    fn default() -> Self {
+        // A client's roots could widen what a server may touch.
+        Self { elicitation: true, sampling: true, roots: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Launch {
+    Stdio(Stdio),
+    Http(Http),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stdio {
+    pub command: Template,
+    pub args: Vec<Template>,
+    pub env: Vec<(String, Template)>,
+    pub cwd: Option<Template>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Http {
+    pub url: Template,
+    pub headers: Vec<(String, Template)>,
+    pub transport: Option<HttpTransport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HttpTransport {
+    Streamable,
+    Sse,
+}
+
+/// Why a server cannot start: one of its settings needs a variable that has no value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the variable {variable} is not set; `{key}` needs it ({}:{line})", file.display())]
+pub struct UnsetVariable {
+    pub variable: String,
+    pub key: String,
+    pub file: PathBuf,
+    pub line: usize,
+}
+
+impl Server {
+    /// A server with the default settings.
+    pub fn new(name: &str, launch: Launch) -> Self {
+        Self::with_defaults(name, Ok(launch))
+    }
+
+    pub(crate) fn with_defaults(name: &str, launch: Result<Launch, UnsetVariable>) -> Self {
+        Self {
+            name: name.into(),
+            source: PathBuf::new(),
+            enabled: true,
+            trusted: false,
+            prefix: true,
+            share: Share::default(),
+            timeout: Duration::from_mins(5),
+            max_timeout: Duration::from_hours(1),
+            start_timeout: Duration::from_mins(2),
+            idle_timeout: Duration::from_mins(15),
+            max_concurrent: None,
+            relay: Relay::default(),
+            roots: Vec::new(),
+            protocol: None,
+            launch,
+        }
+    }
+
+    /// Whether any setting differs from one user to the next.
+    pub fn is_per_user(&self) -> bool {
+        self.templates().any(Template::is_per_user)
+    }
+
+    pub fn uses_user_dir(&self) -> bool {
+        self.templates().any(Template::uses_user_dir)
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        let (main, args, named, cwd) = match &self.launch {
+            Ok(Launch::Stdio(stdio)) => {
+                (Some(&stdio.command), &stdio.args[..], &stdio.env[..], stdio.cwd.as_ref())
+            }
+            Ok(Launch::Http(http)) => (Some(&http.url), &[][..], &http.headers[..], None),
+            Err(_) => Default::default(),
+        };
+        let named = named.iter().map(|(_, value)| value);
+        self.roots.iter().chain(main).chain(args).chain(named).chain(cwd)
+    }
+}
