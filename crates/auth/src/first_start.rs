@@ -34,8 +34,11 @@ pub fn first_start_keys(state_dir: &Path) -> io::Result<FirstKeys> {
     let text = fresh.map(|hash| URL_SAFE_NO_PAD.encode(hash) + "\n").concat();
     let stored = private_file::read_or_create(state_dir, FILE, &text, parse)?;
 
-    let identities = [("admin", true), ("app", false)]
-        .map(|(user, admin)| Identity { user: User::new(user), groups: Vec::new(), admin });
+    let identities = [("admin", true), ("app", false)].map(|(user, admin)| Identity {
+        user: User::new(user),
+        groups: Vec::new(),
+        admin,
+    });
     let keys = Keys::of_hashes(stored.into_iter().zip(identities));
     Ok(FirstKeys { keys, minted: (stored == fresh).then_some(minted) })
 }

@@ -58,7 +58,8 @@ mod tests {
         let keys = Keys::new(&[config::Key { user: "alice".into(), key, groups, admin: true }]);
         let alice = Identity { user: User::new("alice"), groups: vec!["eng".into()], admin: true };
         assert_eq!(keys.identify(text.as_bytes()).as_deref(), Some(&alice));
-        for wrong in ["", &text[..text.len() - 1], &format!("{text} "), mint_key().expose_secret()] {
+        for wrong in ["", &text[..text.len() - 1], &format!("{text} "), mint_key().expose_secret()]
+        {
             assert_eq!(keys.identify(wrong.as_bytes()), None);
         }
         assert!(text.starts_with("tl_") && !keys.is_empty() && Keys::new(&[]).is_empty());

@@ -21,8 +21,9 @@ pub(crate) fn read_or_create<T>(
         }
         read => read,
     };
-    let damaged =
-        || io::Error::new(ErrorKind::InvalidData, "damaged; restore it, or delete it to get a new one");
+    let damaged = || {
+        io::Error::new(ErrorKind::InvalidData, "damaged; restore it, or delete it to get a new one")
+    };
     text.and_then(|text| parse(&text).ok_or_else(damaged))
         .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
 }

@@ -1,27 +1,18 @@
 //! The gateway's configuration, validated.
+//!
+//! `file` is the shape of `gateway.toml`, from which the reference and the JSON Schema are generated.
+//! `read` turns that into a [`Config`], or into an error that points at its cause.
 
+mod error;
+mod file;
 mod model;
+mod read;
 mod server;
+mod source;
 mod template;
 
+pub use error::ConfigError;
+pub use file::json_schema;
 pub use model::{Auth, Config, Key, Limits};
 pub use server::{Http, HttpTransport, Launch, Relay, Server, Share, Stdio, UnsetVariable};
 pub use template::Template;
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(String);
-
-impl Config {
-    pub fn load(path: &std::path::Path) -> Result<Config, ConfigError> {
-        Self::parse("", path, &|_| None)
-    }
-
-    pub fn parse(
-        _text: &str,
-        _path: &std::path::Path,
-        _env: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Config, ConfigError> {
-        Err(ConfigError("reading a config file is not implemented yet".into()))
-    }
-}

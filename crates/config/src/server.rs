@@ -87,12 +87,13 @@ pub struct UnsetVariable {
 }
 
 impl Server {
+    pub(crate) const TIMEOUT: Duration = Duration::from_mins(5);
+    pub(crate) const MAX_TIMEOUT: Duration = Duration::from_hours(1);
+    pub(crate) const START_TIMEOUT: Duration = Duration::from_mins(2);
+    pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_mins(15);
+
     /// A server with the default settings.
     pub fn new(name: &str, launch: Launch) -> Self {
-        Self::with_defaults(name, Ok(launch))
-    }
-
-    pub(crate) fn with_defaults(name: &str, launch: Result<Launch, UnsetVariable>) -> Self {
         Self {
             name: name.into(),
             source: PathBuf::new(),
@@ -100,15 +101,15 @@ impl Server {
             trusted: false,
             prefix: true,
             share: Share::default(),
-            timeout: Duration::from_mins(5),
-            max_timeout: Duration::from_hours(1),
-            start_timeout: Duration::from_mins(2),
-            idle_timeout: Duration::from_mins(15),
+            timeout: Self::TIMEOUT,
+            max_timeout: Self::MAX_TIMEOUT,
+            start_timeout: Self::START_TIMEOUT,
+            idle_timeout: Self::IDLE_TIMEOUT,
             max_concurrent: None,
             relay: Relay::default(),
             roots: Vec::new(),
             protocol: None,
-            launch,
+            launch: Ok(launch),
         }
     }
 

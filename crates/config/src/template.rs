@@ -78,9 +78,9 @@ impl Template {
     /// Makes a relative path start at `folder`.
     pub(crate) fn under(mut self, folder: &Path) -> Self {
         if Path::new(&self.sample()).is_relative() {
+            let is_folder = self.sample() == ".";
             if let Some(Part::Text(text)) = self.parts.first_mut()
-                && (text == "." || text.starts_with("./"))
-                && (text != "." || !self.written.contains("${"))
+                && (is_folder || text.starts_with("./"))
             {
                 text.drain(..text.len().min(2));
             }

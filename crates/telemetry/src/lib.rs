@@ -1,3 +1,5 @@
 //! Logs, metrics and traces.
 
-pub fn init_logs() {}
+mod logs;
+
+pub use logs::init_logs;

@@ -1,0 +1,118 @@
+//! The shape of `gateway.toml`. The comments on its fields are the text of the reference.
+
+pub(crate) mod kinds;
+mod server;
+mod setting;
+
+use std::{net::SocketAddr, num::NonZeroUsize, time::Duration};
+
+use indexmap::IndexMap;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use secrecy::SecretString;
+use serde::Deserialize;
+use toml::Spanned;
+use url::Url;
+
+use self::kinds::{FilePath, Host, NameLimit, Origin, Size, UserName};
+pub(crate) use self::{server::ServerTable, setting::Setting};
+use crate::{Config, Limits};
+
+/// A table whose keys the operator chooses.
+pub(crate) type Named<T> = IndexMap<Spanned<String>, T>;
+
+/// The JSON Schema of `gateway.toml`.
+pub fn json_schema() -> serde_json::Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<File>().into()
+}
+
+fn shown(duration: Duration) -> String {
+    humantime::format_duration(duration).to_string()
+}
+
+/// The settings of a Trunkline gateway.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "gateway.toml")]
+pub(crate) struct File {
+    /// Where to listen. `TRUNKLINE_LISTEN` overrides it.
+    #[schemars(extend("default" = Config::default().listen))]
+    pub listen: Option<Setting<SocketAddr>>,
+    /// The URL at which clients reach the gateway. Its host passes the Host and Origin checks.
+    pub public_url: Option<Setting<Url>>,
+    /// More names that pass the Host check, beside loopback and the host of `public_url`.
+    pub allowed_hosts: Option<Vec<Setting<Host>>>,
+    /// More web origins that pass the Origin check.
+    pub allowed_origins: Option<Vec<Setting<Origin>>>,
+    /// The folder for what the gateway keeps. `TRUNKLINE_STATE_DIR` overrides it.
+    #[schemars(extend("default" = Config::default().state_dir))]
+    pub state_dir: Option<Setting<FilePath>>,
+    /// Seals session ids and other handles; changing it ends every session. Without it, one is
+    /// generated into `state_dir`. `TRUNKLINE_SECRET` overrides it.
+    pub secret: Option<Setting<SecretString>>,
+    /// The largest message taken from a client or a server.
+    #[schemars(extend("default" = format!("{}MiB", Config::default().max_message >> 20)))]
+    pub max_message: Option<Setting<Size>>,
+    /// The longest name of a tool or prompt, at least 16. A longer one is cut and ends in a hash.
+    /// Lower it for apps that add a prefix of their own.
+    #[schemars(extend("default" = Config::default().name_limit))]
+    pub name_limit: Option<Setting<NameLimit>>,
+    pub auth: Option<AuthTable>,
+    pub keys: Option<Vec<KeyTable>>,
+    #[schemars(with = "Option<IndexMap<String, ServerTable>>")]
+    pub servers: Option<Named<ServerTable>>,
+    pub limits: Option<LimitsTable>,
+}
+
+/// Who may call.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table, headed [auth]")]
+pub(crate) struct AuthTable {
+    /// Serves MCP without a credential, as the user `anonymous`. Refused unless `listen` is a
+    /// loopback address.
+    #[schemars(extend("default" = Config::default().auth.anonymous))]
+    pub anonymous: Option<Setting<bool>>,
+}
+
+/// A key that clients send as `Authorization: Bearer <key>`. With none, the first start mints an
+/// admin key and an app key and prints them once.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table headed [[keys]], with `user` and `key`")]
+pub(crate) struct KeyTable {
+    /// Whose key it is: letters, digits and `_.@+-`. A user may have several keys.
+    pub user: Setting<UserName>,
+    /// The key itself, in ASCII. `openssl rand -hex 32` makes a good one.
+    pub key: Setting<SecretString>,
+    /// The groups that its holder belongs to.
+    pub groups: Option<Vec<Setting<String>>>,
+    /// Whether its holder may administer the gateway.
+    #[schemars(extend("default" = false))]
+    pub admin: Option<Setting<bool>>,
+}
+
+/// Bounds on what one server or user can make the gateway hold.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table, headed [limits]")]
+pub(crate) struct LimitsTable {
+    /// The most entries in one list of one server.
+    #[schemars(extend("default" = Limits::default().list_entries))]
+    pub list_entries: Option<Setting<NonZeroUsize>>,
+    /// The most pages in one list of one server.
+    #[schemars(extend("default" = Limits::default().list_pages))]
+    pub list_pages: Option<Setting<NonZeroUsize>>,
+    /// The most processes or sessions of one server, over all users.
+    #[schemars(extend("default" = Limits::default().connections_per_server))]
+    pub connections_per_server: Option<Setting<NonZeroUsize>>,
+    /// The most calls of one user that wait for the answer to a server's question.
+    #[schemars(extend("default" = Limits::default().parked_calls_per_user))]
+    pub parked_calls_per_user: Option<Setting<NonZeroUsize>>,
+    /// How long a server's question waits for its answer.
+    #[schemars(extend("default" = shown(Limits::default().question_timeout)))]
+    pub question_timeout: Option<Setting<Duration>>,
+    /// The most rounds of questions in one call.
+    #[schemars(extend("default" = Limits::default().question_rounds))]
+    pub question_rounds: Option<Setting<NonZeroUsize>>,
+    /// How long running calls get to finish when the gateway stops.
+    #[schemars(extend("default" = shown(Limits::default().shutdown_grace)))]
+    pub shutdown_grace: Option<Setting<Duration>>,
+}

@@ -1,0 +1,145 @@
+//! From the file's text to a [`Config`].
+
+mod keys;
+mod launch;
+mod reader;
+mod server;
+
+use std::{
+    fs,
+    net::{IpAddr, SocketAddr},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use url::{Host, Url};
+
+use self::reader::{Reader, Result};
+use crate::{
+    Auth, Config, ConfigError, Limits,
+    file::{AuthTable, File, LimitsTable, Setting, kinds::FilePath},
+    source::Source,
+};
+
+impl Config {
+    /// Reads a file, with the variables of this process.
+    pub fn load(path: &Path) -> Result<Config> {
+        let text = fs::read_to_string(path).map_err(|cause| unreadable(path, cause))?;
+        Self::parse(&text, path, &|name| std::env::var(name).ok())
+    }
+
+    /// Reads `text` as if it stood at `path`, with the variables that `env` gives.
+    pub fn parse(text: &str, path: &Path, env: &dyn Fn(&str) -> Option<String>) -> Result<Config> {
+        let source = Source { path, text: text.trim_start_matches('\u{feff}') };
+        let file = toml::from_str(source.text).map_err(|error| source.toml_error(&error))?;
+        let absolute = absolute(path)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        Reader { source, folder, env, warnings: Vec::new(), server: None }.config(file, &absolute)
+    }
+}
+
+impl Reader<'_> {
+    fn config(mut self, file: File, path: &Path) -> Result<Config> {
+        let defaults = Config::default();
+        let listen = match self.overriding("TRUNKLINE_LISTEN")? {
+            None => self.value("listen", file.listen.as_ref())?.unwrap_or(defaults.listen),
+            Some(listen) => listen,
+        };
+        let secret = match self.overriding("TRUNKLINE_SECRET")? {
+            None => self.value("secret", file.secret.as_ref())?,
+            secret => secret,
+        };
+        let public_url = self.value("public_url", file.public_url.as_ref())?;
+        let hosts = self.values("allowed_hosts", file.allowed_hosts.as_deref())?;
+        let origins = self.values("allowed_origins", file.allowed_origins.as_deref())?;
+        let max_message = self.value("max_message", file.max_message.as_ref())?;
+        let name_limit = self.value("name_limit", file.name_limit.as_ref())?;
+        let auth = self.auth(file.auth.unwrap_or_default(), listen, public_url.as_ref())?;
+        let servers = file.servers.unwrap_or_default().into_iter();
+        let servers = servers.map(|(name, table)| self.server(&name, table, path).map(Arc::new));
+        Ok(Config {
+            servers: servers.collect::<Result<_>>()?,
+            listen,
+            public_url,
+            allowed_hosts: hosts.into_iter().map(|host| host.0).collect(),
+            allowed_origins: origins.into_iter().map(|origin| origin.0).collect(),
+            state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
+            secret,
+            max_message: max_message.map_or(defaults.max_message, |size| size.0),
+            name_limit: name_limit.map_or(defaults.name_limit, |limit| limit.0),
+            auth,
+            keys: self.keys(&file.keys.unwrap_or_default(), auth)?,
+            limits: self.limits(file.limits.unwrap_or_default())?,
+            path: Some(path.into()),
+            warnings: self.warnings,
+        })
+    }
+
+    fn state_dir(&mut self, set: Option<&Setting<FilePath>>, default: PathBuf) -> Result<PathBuf> {
+        if let Some(FilePath(folder)) = self.overriding("TRUNKLINE_STATE_DIR")? {
+            return absolute(folder.as_ref());
+        }
+        let folder = self.value("state_dir", set)?.map_or(default, |folder| folder.0.into());
+        absolute(&self.folder.join(folder))
+    }
+
+    fn auth(&mut self, table: AuthTable, listen: SocketAddr, url: Option<&Url>) -> Result<Auth> {
+        let Some(setting) = table.anonymous else { return Ok(Auth::default()) };
+        let anonymous = self.required("auth.anonymous", &setting)?;
+        if anonymous && !listen.ip().to_canonical().is_loopback() {
+            let why = format!(
+                "refused off loopback, and the gateway would listen on {listen}; \
+                 listen on 127.0.0.1, or use [[keys]]"
+            );
+            return Err(self.refuse("auth.anonymous", &setting, &why));
+        }
+        if anonymous && url.is_some_and(|url| !is_loopback(url)) {
+            self.warn(&setting.span(), "whoever reaches `public_url` can call without a key");
+        }
+        Ok(Auth { anonymous })
+    }
+
+    fn limits(&mut self, table: LimitsTable) -> Result<Limits> {
+        let mut limits = Limits::default();
+        for (key, setting, target) in [
+            ("list_entries", table.list_entries, &mut limits.list_entries),
+            ("list_pages", table.list_pages, &mut limits.list_pages),
+            (
+                "connections_per_server",
+                table.connections_per_server,
+                &mut limits.connections_per_server,
+            ),
+            (
+                "parked_calls_per_user",
+                table.parked_calls_per_user,
+                &mut limits.parked_calls_per_user,
+            ),
+            ("question_rounds", table.question_rounds, &mut limits.question_rounds),
+        ] {
+            self.update(&format!("limits.{key}"), setting, target)?;
+        }
+        self.update(
+            "limits.question_timeout",
+            table.question_timeout,
+            &mut limits.question_timeout,
+        )?;
+        self.update("limits.shutdown_grace", table.shutdown_grace, &mut limits.shutdown_grace)?;
+        Ok(limits)
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => IpAddr::from(ip).to_canonical().is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|cause| unreadable(path, cause))
+}
+
+fn unreadable(path: &Path, cause: std::io::Error) -> ConfigError {
+    ConfigError::Unreadable { path: path.into(), cause }
+}

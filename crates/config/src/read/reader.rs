@@ -1,0 +1,130 @@
+//! Expands and checks one setting at a time.
+
+use std::path::Path;
+
+use crate::{
+    ConfigError, Template, UnsetVariable,
+    file::{Setting, kinds::Kind},
+    source::{Quote, Source, Span},
+    template::{Env, TemplateError},
+};
+
+pub(super) type Result<T> = std::result::Result<T, ConfigError>;
+
+pub(super) struct Reader<'a> {
+    pub source: Source<'a>,
+    /// Where relative paths start.
+    pub folder: &'a Path,
+    pub env: Env<'a>,
+    pub warnings: Vec<String>,
+    /// The server being read, if one is.
+    pub server: Option<ServerScope>,
+}
+
+pub(super) struct ServerScope {
+    pub name: String,
+    /// Set in place of an error: it stops this server only.
+    pub unset: Option<UnsetVariable>,
+    pub shared: bool,
+}
+
+impl Reader<'_> {
+    pub fn refuse<K: Kind>(&self, key: &str, setting: &Setting<K>, why: &str) -> ConfigError {
+        self.source.error(&setting.span(), K::QUOTE, &format!("`{}`: {why}", self.full(key)))
+    }
+
+    pub fn refuse_name(&self, span: &Span, why: &str) -> ConfigError {
+        self.source.error(span, Quote::Shown, why)
+    }
+
+    pub fn warn(&mut self, span: &Span, why: &str) {
+        let Source { path, .. } = self.source;
+        self.warnings.push(format!("{}:{}: {why}", path.display(), self.source.line(span)));
+    }
+
+    fn full(&self, key: &str) -> String {
+        self.server.as_ref().map_or(key.into(), |server| format!("servers.{}.{key}", server.name))
+    }
+
+    /// `None` if a server's setting lacks a variable.
+    fn expand<K: Kind>(
+        &mut self,
+        key: &str,
+        setting: &Setting<K>,
+    ) -> Result<Option<(Template, K)>> {
+        let template = match Template::parse(setting.written(self.source.text), self.env) {
+            Ok(template) => template,
+            Err(error) => {
+                let full = self.full(key);
+                let (TemplateError::Unset(variable), Some(server)) = (&error, &mut self.server)
+                else {
+                    return Err(self.refuse(key, setting, &error.to_string()));
+                };
+                server.unset.get_or_insert_with(|| UnsetVariable {
+                    variable: variable.clone(),
+                    key: full,
+                    file: self.source.path.into(),
+                    line: self.source.line(&setting.span()),
+                });
+                return Ok(None);
+            }
+        };
+        match K::parse(&template.sample()) {
+            Some(value) => Ok(Some((template, value))),
+            None => Err(self.refuse(key, setting, &format!("expected {}", K::EXPECTED))),
+        }
+    }
+
+    /// A setting that may differ by user.
+    pub fn template<K: Kind>(&mut self, key: &str, setting: &Setting<K>) -> Result<Template> {
+        // The server will not start, so what stands in for a missing value is never used.
+        let Some((template, _)) = self.expand(key, setting)? else {
+            return Ok(Template::literal(""));
+        };
+        if template.is_per_user() && self.server.as_ref().is_some_and(|server| server.shared) {
+            let why = r#"${user} and ${user_dir} have no value with `share = "everyone"`"#;
+            return Err(self.refuse(key, setting, why));
+        }
+        Ok(template)
+    }
+
+    pub fn value<K: Kind>(&mut self, key: &str, setting: Option<&Setting<K>>) -> Result<Option<K>> {
+        let Some(setting) = setting else { return Ok(None) };
+        match self.expand(key, setting)? {
+            Some((template, _)) if template.is_per_user() => {
+                let why = "${user} and ${user_dir} expand only in a server's command, args, env, \
+                           cwd, url, headers and roots";
+                Err(self.refuse(key, setting, why))
+            }
+            expanded => Ok(expanded.map(|(_, value)| value)),
+        }
+    }
+
+    pub fn required<K: Kind>(&mut self, key: &str, setting: &Setting<K>) -> Result<K> {
+        self.value(key, Some(setting))?.ok_or_else(|| self.refuse(key, setting, "has no value"))
+    }
+
+    pub fn values<K: Kind>(&mut self, key: &str, list: Option<&[Setting<K>]>) -> Result<Vec<K>> {
+        let list = list.unwrap_or_default().iter();
+        list.filter_map(|setting| self.value(key, Some(setting)).transpose()).collect()
+    }
+
+    /// Replaces a default, if the file has the setting.
+    pub fn update<K: Kind + Into<T>, T>(
+        &mut self,
+        key: &str,
+        setting: Option<Setting<K>>,
+        target: &mut T,
+    ) -> Result<()> {
+        if let Some(value) = self.value(key, setting.as_ref())? {
+            *target = value.into();
+        }
+        Ok(())
+    }
+
+    /// The value of a variable that overrides the file.
+    pub fn overriding<K: Kind>(&self, variable: &'static str) -> Result<Option<K>> {
+        let refused = ConfigError::Override { variable, expected: K::EXPECTED };
+        (self.env)(variable).map(|text| K::parse(&text).ok_or(refused)).transpose()
+    }
+}

@@ -1,0 +1,16 @@
+mod errors;
+mod reference;
+mod values;
+
+use std::path::Path;
+
+use trunkline_config::{Config, ConfigError};
+
+fn parse(text: &str, env: &[(&str, &str)]) -> Result<Config, ConfigError> {
+    let env = |name: &str| env.iter().find(|set| set.0 == name).map(|set| set.1.to_owned());
+    Config::parse(text, Path::new("/etc/tl/gateway.toml"), &env)
+}
+
+fn in_repository(path: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
