@@ -67,7 +67,15 @@ impl Source<'_> {
             },
             _ => message.replace("missing field", "missing key"),
         };
-        self.error(&span, Quote::Masked, &message)
+        // Pasted from a page or a chat, these look right, and masking would hide them.
+        let pasted = match self.text.get(span.start..).and_then(|rest| rest.chars().next()) {
+            Some('‘' | '’' | '“' | '”') => "; type a straight quote for this curly one",
+            Some(c) if c.is_whitespace() && !c.is_ascii() => {
+                "; type a plain space for this special one"
+            }
+            _ => "",
+        };
+        self.error(&span, Quote::Masked, &(message + pasted))
     }
 }
 

@@ -174,7 +174,7 @@ pub(crate) struct FilePath(pub String);
 
 impl Kind for FilePath {
     const NAME: &str = "path";
-    const EXPECTED: &str = "a path, not a URL; write ${HOME} for `~`";
+    const EXPECTED: &str = "a path that is not empty or a URL; write ${HOME} for `~`";
     const QUOTE: Quote = Quote::Masked;
 
     fn parse(text: &str) -> Option<Self> {

@@ -26,6 +26,9 @@ fn a_bad_value_says_what_was_expected() {
     for (text, expected) in [
         ("listen = 8808", "an IP address and a port"),
         ("max_message = 32", "a size"),
+        ("state_dir =\u{a0}'s'", "a plain space"),
+        ("state_dir = “s”", "a straight quote"),
+        ("state_dir = ''", "not empty"),
         ("name_limit = 8", "at least 16"),
         ("public_url = 'mcp.example.com'", "https://"),
         ("allowed_hosts = ['https://a.example']", "a host"),

@@ -11,10 +11,13 @@ fn prose(schema: &Value) -> String {
 }
 
 fn type_name(schema: &Value) -> String {
-    match (schema["title"].as_str(), schema.get("items")) {
-        (Some(title), _) => title.into(),
-        (None, Some(item)) => format!("list of {}", type_name(item)),
-        (None, None) => format!("table of {}", type_name(&schema["additionalProperties"])),
+    // An optional setting's schema may be wrapped, to allow null.
+    let title = schema["title"].as_str().or(schema["anyOf"][0]["title"].as_str());
+    match (title, schema.get("items"), schema.get("additionalProperties")) {
+        (Some(title), ..) => title.into(),
+        (_, Some(item), _) => format!("list of {}", type_name(item)),
+        (.., Some(value)) => format!("table of {}", type_name(value)),
+        _ => panic!("no type in {schema}"),
     }
 }
 
