@@ -3,6 +3,9 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 
 const [protocol, url, key, calls] = process.argv.slice(2);
 
+// The SDK remarks on a server without tools, and stdout is for the report.
+console.debug = console.error;
+
 const client = new Client(
   { name: "typescript", version: "1" },
   {
