@@ -1,7 +1,9 @@
 //! JSON that stays the bytes it arrived as.
 
+mod long_string;
 mod object;
 mod scan;
+mod skip;
 mod value;
 
 pub use object::Object;

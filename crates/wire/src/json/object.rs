@@ -248,11 +248,21 @@ impl Object {
         })
     }
 
-    /// Whether `needle` occurs in any value. Far quicker than descending to find that it does not.
-    pub fn mentions(&self, needle: &[u8]) -> bool {
-        self.members
-            .iter()
-            .any(|member| memchr::memmem::find(self.bytes(&member.value), needle).is_some())
+    /// Replaces the values at the end of a chain of keys, for which `edit` returns a new one. The chain
+    /// passes through every item of an array. Says whether anything changed.
+    pub fn edit_at(
+        &mut self,
+        path: &[&'static str],
+        edit: &mut dyn FnMut(&Json) -> Option<Json>,
+    ) -> bool {
+        let Some((key, rest)) = path.split_first() else { return false };
+        let edited = self.get(key).and_then(|value| value.edited_at(rest, edit));
+        edited.map(|value| self.set(key, value)).is_some()
+    }
+
+    /// Whether `needle` occurs in a member's text. Far quicker than descending to find that it does not.
+    pub fn mentions(&self, key: &str, needle: &[u8]) -> bool {
+        self.raw(key).is_some_and(|text| memchr::memmem::find(text, needle).is_some())
     }
 
     /// The length of the object as JSON, but for escapes in keys.

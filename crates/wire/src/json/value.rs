@@ -119,6 +119,27 @@ impl Json {
         path.iter().try_fold(self.clone(), |value, key| value.object()?.get(key.as_ref()))
     }
 
+    /// See [`Object::edit_at`]. `None` if nothing changed.
+    pub(super) fn edited_at(
+        &self,
+        path: &[&'static str],
+        edit: &mut dyn FnMut(&Json) -> Option<Json>,
+    ) -> Option<Json> {
+        let mut edit_one = |value: &Json| match path {
+            [] => edit(value),
+            _ => value
+                .object()
+                .and_then(|mut object| object.edit_at(path, edit).then(|| object.to_json())),
+        };
+        if !self.is_array() {
+            return edit_one(self);
+        }
+        let mut items = self.items()?;
+        let edited =
+            items.iter_mut().filter_map(|item| edit_one(item).map(|new| *item = new)).count();
+        (edited > 0).then(|| Self::array(items))
+    }
+
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
         serde_json::from_slice(&self.0)
     }
