@@ -1,0 +1,180 @@
+//! Everything that the servers offer, under the names that clients see.
+//!
+//! A [`Catalogue`] is immutable. A change to any server's offer only discards it; the next request
+//! builds another, so a burst of changes costs one build.
+
+mod cache;
+mod fingerprints;
+mod links;
+mod stock;
+mod summary;
+mod template;
+mod uris;
+
+use std::sync::{Arc, OnceLock};
+
+pub use cache::Catalogues;
+pub use fingerprints::Fingerprints;
+use foldhash::HashMap;
+pub use links::Links;
+use servers::Server;
+use stock::Stock;
+pub use stock::{Entry, UI_RESOURCE_PATHS};
+pub use uris::Uris;
+use wire::{Json, ListKind, Object};
+
+/// One server and what it has in stock; nothing if it has never been reached.
+#[derive(Clone)]
+pub struct Source {
+    pub server: Arc<Server>,
+    pub stock: Option<Arc<Stock>>,
+}
+
+impl Source {
+    fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {
+        self.stock.as_ref().map_or(&[], |stock| stock.entries(kind))
+    }
+
+    /// One of the capabilities that the server declared.
+    pub fn capability(&self, path: &[&str]) -> Option<Json> {
+        let (first, rest) = path.split_first()?;
+        let value = self.stock.as_ref()?.offer.capabilities.get(first)?.at(rest)?;
+        (!value.is_null() && value != Json::FALSE).then_some(value)
+    }
+}
+
+/// An entry of a server's list, as it is exposed.
+pub struct Exposed {
+    pub name: String,
+    /// The place of its server in [`Catalogue::sources`].
+    pub source: usize,
+    pub entry: Arc<Entry>,
+}
+
+#[derive(Default)]
+struct List {
+    entries: Vec<Exposed>,
+    by_name: HashMap<String, usize>,
+    /// Serialised on first use, once for each form that clients need.
+    rendered: [OnceLock<Json>; 2],
+}
+
+pub struct Catalogue {
+    pub sources: Vec<Source>,
+    pub uris: Uris,
+    pub capabilities: Object,
+    pub instructions: Option<Json>,
+    lists: [List; 4],
+    /// An MCP App calls its server's tools by their own names. `None` where two apps share a name.
+    app_tools: HashMap<String, Option<usize>>,
+    fingerprints: OnceLock<Fingerprints>,
+}
+
+impl Catalogue {
+    fn build(sources: Vec<Source>, name_limit: usize) -> Self {
+        let uris = Uris::build(&sources);
+        let lists = ListKind::ALL.map(|kind| {
+            let names = match kind {
+                ListKind::Tools | ListKind::Prompts => exposed_names(&sources, kind, name_limit),
+                ListKind::Resources | ListKind::Templates => uris.exposed_lists(&sources, kind),
+            };
+            List::new(&sources, kind, names)
+        });
+        Self {
+            capabilities: summary::capabilities(&sources),
+            instructions: summary::instructions(&sources),
+            app_tools: app_tools(&lists[ListKind::Tools as usize].entries, sources.len()),
+            fingerprints: OnceLock::new(),
+            sources,
+            uris,
+            lists,
+        }
+    }
+
+    pub fn server(&self, name: &str) -> Option<usize> {
+        self.sources.iter().position(|source| source.server.config().name == name)
+    }
+
+    pub fn entries(&self, kind: ListKind) -> &[Exposed] {
+        &self.lists[kind as usize].entries
+    }
+
+    pub fn find(&self, kind: ListKind, name: &str) -> Option<&Exposed> {
+        let list = &self.lists[kind as usize];
+        let by_app =
+            || self.app_tools.get(name).copied().flatten().filter(|_| kind == ListKind::Tools);
+        list.by_name.get(name).copied().or_else(by_app).map(|index| &list.entries[index])
+    }
+
+    /// A list as a JSON array. `adapt` fits a definition to clients of `era`, and must be the same
+    /// function whenever `era` is.
+    pub fn render(&self, kind: ListKind, era: wire::Era, adapt: impl Fn(&mut Object)) -> Json {
+        let render = || {
+            Json::array(self.entries(kind).iter().map(|exposed| {
+                let mut definition = self.definition(kind, exposed);
+                adapt(&mut definition);
+                definition
+            }))
+        };
+        self.lists[kind as usize].rendered[era as usize].get_or_init(render).clone()
+    }
+
+    pub fn definition(&self, kind: ListKind, exposed: &Exposed) -> Object {
+        let mut definition = exposed.entry.definition.clone();
+        if exposed.name != exposed.entry.name {
+            definition.set(kind.identifier(), exposed.name.as_str());
+        }
+        if !exposed.entry.ui_resources.is_empty() {
+            for path in UI_RESOURCE_PATHS {
+                definition.edit_at(path, &mut |uri| {
+                    self.uris.rewritten(exposed.source, &uri.as_str()?).map(Json::from)
+                });
+            }
+        }
+        definition
+    }
+
+    pub fn fingerprints(&self) -> Fingerprints {
+        *self.fingerprints.get_or_init(|| Fingerprints::of(self))
+    }
+}
+
+impl List {
+    fn new(sources: &[Source], kind: ListKind, names: Vec<Vec<String>>) -> Self {
+        let mut list = Self::default();
+        for (source, names) in names.into_iter().enumerate() {
+            for (entry, name) in sources[source].entries(kind).iter().zip(names) {
+                list.by_name.insert(name.clone(), list.entries.len());
+                list.entries.push(Exposed { name, source, entry: entry.clone() });
+            }
+        }
+        list
+    }
+}
+
+fn exposed_names(sources: &[Source], kind: ListKind, limit: usize) -> Vec<Vec<String>> {
+    let namespaces = sources.iter().map(|source| policy::Namespace {
+        server: &source.server.config().name,
+        prefix: source.server.config().prefix,
+        names: source.entries(kind).iter().map(|entry| entry.name.as_str()).collect(),
+    });
+    policy::assign_names(&namespaces.collect::<Vec<_>>(), limit, &[])
+}
+
+fn app_tools(tools: &[Exposed], sources: usize) -> HashMap<String, Option<usize>> {
+    let mut has_app = vec![false; sources];
+    for tool in tools {
+        has_app[tool.source] |= !tool.entry.ui_resources.is_empty();
+    }
+    let mut by_own_name = HashMap::default();
+    for (index, tool) in tools.iter().enumerate() {
+        // Names of the exposed form are left alone, or an app's server could answer for another.
+        if has_app[tool.source] && !tool.entry.name.starts_with("mcp__") {
+            by_own_name
+                .entry(tool.entry.name.clone())
+                .and_modify(|found| *found = None)
+                .or_insert(Some(index));
+        }
+    }
+    by_own_name
+}

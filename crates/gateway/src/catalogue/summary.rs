@@ -1,0 +1,50 @@
+//! What the gateway says about itself, which is what its servers say about themselves.
+
+use wire::{Json, Object};
+
+use super::Source;
+
+/// Extensions that work through the gateway. Others have methods that it could not route.
+const EXTENSIONS: [&str; 1] = ["io.modelcontextprotocol/ui"];
+
+pub fn capabilities(sources: &[Source]) -> Object {
+    let first = |path: &[&str]| sources.iter().find_map(|source| source.capability(path));
+    let any = |path: &[&str]| first(path).is_some();
+    // Servers come and go, so any list can change.
+    let list = || Object::new().with("listChanged", true);
+
+    let mut capabilities = Object::new();
+    // A server that is yet to arrive will most likely bring tools.
+    if any(&["tools"]) || sources.is_empty() || sources.iter().any(|source| source.stock.is_none())
+    {
+        capabilities.set("tools", list());
+    }
+    if any(&["prompts"]) {
+        capabilities.set("prompts", list());
+    }
+    if any(&["resources", "subscribe"]) {
+        capabilities.set("resources", list().with("subscribe", true));
+    } else if any(&["resources"]) {
+        capabilities.set("resources", list());
+    }
+    for name in ["completions", "logging"].into_iter().filter(|name| any(&[name])) {
+        capabilities.set(name, Json::EMPTY_OBJECT);
+    }
+    let extensions: Object = EXTENSIONS
+        .into_iter()
+        .filter_map(|name| Some((name, first(&["extensions", name])?)))
+        .collect();
+    if !extensions.is_empty() {
+        capabilities.set("extensions", extensions);
+    }
+    capabilities
+}
+
+pub fn instructions(sources: &[Source]) -> Option<Json> {
+    let section = |source: &Source| {
+        let text = source.stock.as_ref()?.offer.instructions.as_deref()?.trim();
+        (!text.is_empty()).then(|| format!("## {}\n\n{text}", source.server.config().name))
+    };
+    let sections: Vec<_> = sources.iter().filter_map(section).collect();
+    (!sections.is_empty()).then(|| sections.join("\n\n").into())
+}

@@ -1,0 +1,103 @@
+//! What a client hears outside any call: list changes, and its servers' notifications.
+
+use std::{collections::HashMap, sync::Arc};
+
+use auth::Identity;
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+use wire::{ListKind, Object, User};
+
+use crate::{Gateway, catalogue::Fingerprints};
+
+/// Notifications that one stream may have unread; more are dropped. List changes never are.
+const BACKLOG: usize = 1024;
+
+/// A server's notification that belongs to no call.
+pub struct Note {
+    pub server: Arc<str>,
+    pub method: String,
+    pub params: Object,
+}
+
+pub enum Change {
+    List(ListKind),
+    Note(Arc<Note>),
+}
+
+/// The open streams, by user.
+#[derive(Default)]
+pub struct Listeners(Mutex<HashMap<User, Vec<mpsc::Sender<Arc<Note>>>>>);
+
+impl Listeners {
+    pub fn publish(&self, server: Arc<str>, user: Option<&User>, method: String, params: Object) {
+        let note = Arc::new(Note { server, method, params });
+        let send = |stream: &mpsc::Sender<_>| drop(stream.try_send(note.clone()));
+        let streams = self.0.lock();
+        match user {
+            Some(user) => streams.get(user).into_iter().flatten().for_each(send),
+            None => streams.values().flatten().for_each(send),
+        }
+    }
+
+    fn join(&self, user: &User) -> mpsc::Receiver<Arc<Note>> {
+        let (sender, receiver) = mpsc::channel(BACKLOG);
+        self.0.lock().entry(user.clone()).or_default().push(sender);
+        receiver
+    }
+
+    fn prune(&self, user: &User) {
+        let mut streams = self.0.lock();
+        let Some(own) = streams.get_mut(user) else { return };
+        own.retain(|stream| !stream.is_closed());
+        if own.is_empty() {
+            streams.remove(user);
+        }
+    }
+}
+
+/// The changes for one stream. A list is announced only when what this person would see differs.
+pub struct Feed {
+    gateway: Arc<Gateway>,
+    identity: Arc<Identity>,
+    rebuilt: watch::Receiver<()>,
+    notes: mpsc::Receiver<Arc<Note>>,
+    announced: Fingerprints,
+}
+
+impl Feed {
+    /// `known` is what the client has listed so far, so that a change since then is not missed.
+    pub fn open(gateway: Arc<Gateway>, identity: Arc<Identity>, known: Fingerprints) -> Self {
+        let rebuilt = gateway.catalogues.watch();
+        let notes = gateway.listeners.join(&identity.user);
+        let announced = known.or(gateway.catalogue(&identity).fingerprints());
+        Self { gateway, identity, rebuilt, notes, announced }
+    }
+
+    /// `None` when the gateway stops. Safe to cancel.
+    pub async fn next(&mut self) -> Option<Change> {
+        loop {
+            if let Some(kind) =
+                self.announced.catch_up(self.gateway.catalogue(&self.identity).fingerprints())
+            {
+                return Some(Change::List(kind));
+            }
+            tokio::select! {
+                () = self.gateway.stopping.cancelled() => return None,
+                rebuilt = self.rebuilt.changed() => rebuilt.ok()?,
+                note = self.notes.recv() => {
+                    let note = note?;
+                    if self.gateway.catalogue(&self.identity).server(&note.server).is_some() {
+                        return Some(Change::Note(note));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.notes.close();
+        self.gateway.listeners.prune(&self.identity.user);
+    }
+}

@@ -1,0 +1,151 @@
+//! A forwarded call, as a session sees it. A notification cancels it; a disconnect does not.
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use tokio::sync::oneshot;
+use wire::{
+    Json, Message, Object, Reply, Rope, RpcError,
+    call::{Event, Outcome, Question},
+    code, method,
+};
+
+use super::{downgrade, reply, session::Session};
+use crate::{
+    endpoint::exchange::{self, Audience, Exchange, Turn},
+    road::{LiveCall, Step},
+};
+
+/// Holds the call until its last turn, and runs it to its end if dropped before.
+pub struct SessionCall(Option<Box<Running>>);
+
+struct Running {
+    session: Arc<Session>,
+    id: Json,
+    serial: u64,
+    method: &'static str,
+    audience: Audience,
+    live: LiveCall,
+    cancelled: oneshot::Receiver<()>,
+    can_ask: bool,
+    /// Each yields its id if the server withdraws it.
+    questions: Option<FuturesUnordered<BoxFuture<'static, Option<Json>>>>,
+}
+
+impl SessionCall {
+    pub fn new(
+        session: Arc<Session>,
+        id: Json,
+        method: &'static str,
+        audience: Audience,
+        live: LiveCall,
+        can_ask: bool,
+    ) -> Self {
+        let (serial, cancelled) = session.activity().begin_call(id.clone());
+        let running = Running {
+            session,
+            id,
+            serial,
+            method,
+            audience,
+            live,
+            cancelled,
+            can_ask,
+            questions: None,
+        };
+        Self(Some(Box::new(running)))
+    }
+}
+
+impl Exchange for SessionCall {
+    async fn next(&mut self) -> Turn {
+        let Some(running) = &mut self.0 else { return Turn::Last(None) };
+        let turn = running.next().await;
+        if matches!(turn, Turn::Last(_)) {
+            self.0 = None;
+        }
+        turn
+    }
+}
+
+impl Drop for SessionCall {
+    fn drop(&mut self) {
+        if let Some(mut running) = self.0.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            running.can_ask = false;
+            runtime.spawn(async move { while let Turn::Say(_) = running.next().await {} });
+        }
+    }
+}
+
+impl Running {
+    async fn next(&mut self) -> Turn {
+        loop {
+            let questions = self.questions.as_mut();
+            let message = tokio::select! {
+                biased;
+                _ = &mut self.cancelled => return Turn::Last(None),
+                Some(withdrawn) = async { questions?.next().await } => {
+                    withdrawn.map(|id| exchange::notification(method::CANCELLED, &Object::new().with("requestId", id)))
+                }
+                step = self.live.next() => match step {
+                    Step::Event(Event::Progress(params)) => self.audience.progress(params),
+                    Step::Event(Event::Log(params)) => self.audience.log(&params),
+                    Step::Event(Event::Question(question)) => self.ask(question),
+                    Step::Done(outcome) => return Turn::Last(Some(reply(&self.id, &self.reply(outcome)))),
+                },
+            };
+            if let Some(message) = message {
+                return Turn::Say(message);
+            }
+        }
+    }
+
+    fn ask(&mut self, Question { method, mut params, mut answer }: Question) -> Option<Rope> {
+        if !self.can_ask || self.session.client.capabilities.missing_for(method, &params).is_some()
+        {
+            let _ = answer.send(Err(RpcError::new(
+                code::METHOD_NOT_FOUND,
+                format!("the client cannot answer {method}"),
+            )));
+            return None;
+        }
+        if method == method::ELICIT
+            && params.str("mode").as_deref() == Some("url")
+            && !params.contains("elicitationId")
+        {
+            params.set("elicitationId", format!("{:032x}", auth::random_id()));
+        }
+        let (id, answered) = self.session.activity().ask();
+        let request = Message::encode_request(Some(&id), method, &params);
+        let relay = async move {
+            tokio::select! {
+                () = answer.closed() => return Some(id),
+                reply = answered => drop(answer.send(reply.ok()?)),
+            }
+            None
+        };
+        self.questions.get_or_insert_default().push(relay.boxed());
+        Some(request)
+    }
+
+    fn reply(&self, outcome: Outcome) -> Reply {
+        match outcome {
+            Outcome::Result(result) => {
+                Ok(downgrade::result(self.session.revision, self.method, result))
+            }
+            Outcome::Error(error) => Err(error),
+            Outcome::Failed(failure) => exchange::failure_reply(self.method, &failure),
+            Outcome::InputRequired(_) => {
+                Err(RpcError::new(code::INTERNAL_ERROR, "The server still wants input"))
+            }
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.session.activity().end_call(self.serial);
+    }
+}

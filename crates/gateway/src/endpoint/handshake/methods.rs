@@ -1,0 +1,150 @@
+//! What each message of a session does, whichever transport brought it.
+
+use std::sync::Arc;
+
+use auth::Identity;
+use wire::{Era, Json, ListKind, Message, Object, Reply, RpcError, call::Outcome, code, method};
+
+use super::{
+    call::SessionCall,
+    downgrade, reply,
+    session::{Opening, Session},
+};
+use crate::{
+    endpoint::{
+        Endpoint,
+        exchange::{self, Audience, Final},
+    },
+    road::{self, Rounds},
+};
+
+pub enum Answer {
+    Nothing,
+    Now(Final),
+    Later(SessionCall),
+}
+
+impl Endpoint {
+    pub(super) async fn initialize(&self, identity: &Identity, opening: &Opening) -> Object {
+        let catalogue = self.gateway.settled_catalogue(identity).await;
+        let mut result = Object::new()
+            .with("protocolVersion", opening.revision.to_json())
+            .with("capabilities", &catalogue.capabilities)
+            .with("serverInfo", wire::implementation());
+        if let Some(instructions) = &catalogue.instructions {
+            result.set("instructions", instructions);
+        }
+        result
+    }
+
+    /// `can_ask` says whether anything but the response can reach the client.
+    pub(super) async fn receive(
+        &self,
+        identity: &Arc<Identity>,
+        session: &Arc<Session>,
+        message: Message,
+        can_ask: bool,
+    ) -> Answer {
+        let (id, method, mut params) = match message {
+            Message::Request { id, method, params } => (id, method, params),
+            Message::Notification { method, params } => {
+                return self.notified(session, &method, &params);
+            }
+            Message::Response { id, reply } => {
+                session.activity().answer(&id, reply);
+                return Answer::Nothing;
+            }
+        };
+        let Some(method) = road::forwarded(&method) else {
+            return Answer::Now(reply(
+                &id,
+                &Box::pin(self.answer_here(identity, session, &method, params)).await,
+            ));
+        };
+        let meta = exchange::take_meta(&mut params);
+        // These would pass for a retry of the gateway's own.
+        params.retain(|key| !matches!(key, "inputResponses" | "requestState"));
+        let audience = Audience::new(&meta, Some(session.activity().log_level()));
+        match self
+            .gateway
+            .route(identity, audience.call(method, params, meta, session.client.clone()))
+            .await
+        {
+            Ok(routed) => {
+                let live = routed.start(Rounds::ByGateway);
+                Answer::Later(SessionCall::new(
+                    session.clone(),
+                    id,
+                    method,
+                    audience,
+                    live,
+                    can_ask,
+                ))
+            }
+            Err(error) => Answer::Now(reply(&id, &Err(error.into()))),
+        }
+    }
+
+    fn notified(&self, session: &Session, method: &str, params: &Object) -> Answer {
+        match (method, params.get("requestId")) {
+            (method::CANCELLED, Some(id)) => session.activity().cancel_call(&id),
+            (method::ROOTS_CHANGED, _) => {
+                self.gateway
+                    .catalogues
+                    .servers()
+                    .iter()
+                    .for_each(|server| server.roots_changed(&session.user));
+            }
+            _ => {}
+        }
+        Answer::Nothing
+    }
+
+    async fn answer_here(
+        &self,
+        identity: &Arc<Identity>,
+        session: &Session,
+        method: &str,
+        params: Object,
+    ) -> Reply {
+        if let Some(kind) = ListKind::from_method(method) {
+            exchange::refuse_cursor(&params)?;
+            let catalogue = self.gateway.settled_catalogue(identity).await;
+            let fingerprints = catalogue.fingerprints();
+            session.activity().listed.adopt(kind, fingerprints);
+            return Ok(Object::new().with(
+                kind.member(),
+                catalogue.render(kind, Era::Handshake, downgrade::definition),
+            ));
+        }
+        let member = |key| params.get(key).unwrap_or(Json::NULL);
+        match method {
+            method::PING => {}
+            method::SET_LOG_LEVEL => {
+                session.activity().log_level = Some(exchange::log_level(&member("level"))?)
+            }
+            method::SUBSCRIBE => match self.gateway.watch(identity, member("uri")).await {
+                Ok(watch) => drop(session.activity().watches.insert(watch.uri.clone(), watch)),
+                Err(Outcome::Error(error)) => return Err(error),
+                Err(Outcome::Failed(failure)) => return exchange::failure_reply(method, &failure),
+                Err(_) => {
+                    return Err(RpcError::new(
+                        code::INTERNAL_ERROR,
+                        "The server did not accept the subscription",
+                    ));
+                }
+            },
+            method::UNSUBSCRIBE => {
+                drop(session.activity().watches.remove(&*params.str("uri").unwrap_or_default()))
+            }
+            method::INITIALIZE => {
+                return Err(RpcError::new(
+                    code::INVALID_REQUEST,
+                    "initialize cannot be in a batch",
+                ));
+            }
+            _ => return Err(exchange::no_such_method(method)),
+        }
+        Ok(Object::new())
+    }
+}

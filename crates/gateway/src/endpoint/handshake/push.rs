@@ -1,0 +1,62 @@
+//! What a session hears outside its calls.
+
+use std::sync::Arc;
+
+use auth::Identity;
+use futures_util::{Stream, StreamExt, stream};
+use tokio_util::sync::CancellationToken;
+use wire::{Object, Rope, method};
+
+use super::session::Session;
+use crate::{
+    Gateway,
+    changes::{Change, Feed},
+    endpoint::exchange::notification,
+};
+
+/// Ends when the session or the gateway does, or when the session opens another.
+pub fn messages(
+    gateway: Arc<Gateway>,
+    identity: Arc<Identity>,
+    session: Arc<Session>,
+) -> impl Stream<Item = Rope> {
+    let replaced = CancellationToken::new();
+    let listed = {
+        let mut activity = session.activity();
+        activity.stream = Some(replaced.clone().drop_guard());
+        activity.listed
+    };
+    let messages = stream::unfold(
+        (Feed::open(gateway, identity, listed), session),
+        |(mut feed, session)| async {
+            loop {
+                if let Some(message) = translate(&session, feed.next().await?) {
+                    return Some((message, (feed, session)));
+                }
+            }
+        },
+    );
+    messages.take_until(replaced.cancelled_owned())
+}
+
+fn translate(session: &Session, change: Change) -> Option<Rope> {
+    let note = match change {
+        Change::List(kind) => return Some(notification(kind.changed(), &Object::new())),
+        Change::Note(note) => note,
+    };
+    let activity = session.activity();
+    let params = match note.method.as_str() {
+        method::RESOURCE_UPDATED => {
+            activity.watches.values().find_map(|watch| watch.update(&note))?
+        }
+        method::LOG if activity.log_level().admits(&note.params) => note.params.clone(),
+        // A client ignores an id that it was not given.
+        method::ELICITATION_COMPLETE
+            if session.client.capabilities.0.at(&["elicitation", "url"]).is_some() =>
+        {
+            note.params.clone()
+        }
+        _ => return None,
+    };
+    Some(notification(&note.method, &params))
+}

@@ -1,0 +1,92 @@
+//! Every way in which the endpoint turns a request away, and the response for each.
+
+use http::{HeaderValue, Response, StatusCode, header};
+use wire::{Json, Message, MessageError, RpcError, code};
+
+use super::{Body, reply::json};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("The Host {0:?} is not this gateway's. Set public_url, or add it to allowed_hosts.")]
+    Host(String),
+    #[error(
+        "The Origin {0:?} may not call this gateway. Set public_url, or add it to allowed_origins."
+    )]
+    Origin(String),
+    #[error("A key is needed. Send it as \"Authorization: Bearer <key>\".")]
+    NoKey,
+    #[error("The key is not valid.")]
+    WrongKey,
+    #[error("There is no such endpoint.")]
+    NoSuchEndpoint,
+    #[error("This endpoint takes only {0}.")]
+    Method(&'static str),
+    #[error("The message is larger than max_message ({limit} bytes). The call did not run.")]
+    TooLarge { limit: usize },
+    #[error("The body is compressed. Send it without a Content-Encoding.")]
+    Encoded,
+    #[error("The body did not arrive in time.")]
+    SlowBody,
+    #[error("The body was cut off.")]
+    BrokenBody,
+    #[error(transparent)]
+    Malformed(#[from] MessageError),
+    #[error(
+        "The header Mcp-Session-Id is missing. Send initialize first, or use revision 2026-07-28."
+    )]
+    NoSession { id: Option<Json> },
+    #[error("The session is unknown or has ended. Send initialize again.")]
+    UnknownSession { id: Option<Json> },
+    #[error("MCP-Protocol-Version names a revision that this gateway does not speak.")]
+    UnknownRevision { id: Option<Json> },
+    #[error("Only revisions up to 2025-03-26 have batches.")]
+    Batch,
+}
+
+impl Refusal {
+    fn status(&self) -> StatusCode {
+        match self {
+            Self::Host(_) | Self::Origin(_) => StatusCode::FORBIDDEN,
+            Self::NoKey | Self::WrongKey => StatusCode::UNAUTHORIZED,
+            Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
+            Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
+            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Encoded => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::SlowBody => StatusCode::REQUEST_TIMEOUT,
+            Self::BrokenBody
+            | Self::Malformed(_)
+            | Self::NoSession { .. }
+            | Self::UnknownRevision { .. }
+            | Self::Batch => StatusCode::BAD_REQUEST,
+        }
+    }
+
+    fn id(&self) -> Option<&Json> {
+        match self {
+            Self::Malformed(error) => error.id(),
+            Self::NoSession { id } | Self::UnknownSession { id } | Self::UnknownRevision { id } => {
+                id.as_ref()
+            }
+            _ => None,
+        }
+    }
+}
+
+impl From<Refusal> for Response<Body> {
+    fn from(refusal: Refusal) -> Self {
+        let error = match &refusal {
+            Refusal::Malformed(error) => error.into(),
+            other => RpcError::new(code::INVALID_REQUEST, other),
+        };
+        let message = Message::encode_response(refusal.id().unwrap_or(&Json::NULL), &Err(error));
+        let mut response = json(refusal.status(), message);
+        let (name, value) = match refusal {
+            Refusal::NoKey => (header::WWW_AUTHENTICATE, "Bearer"),
+            Refusal::WrongKey => (header::WWW_AUTHENTICATE, r#"Bearer error="invalid_token""#),
+            Refusal::Method(allowed) => (header::ALLOW, allowed),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}

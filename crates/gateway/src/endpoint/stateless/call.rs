@@ -1,0 +1,244 @@
+//! A forwarded call, as a stateless client sees it. A disconnect cancels it; a question ends the
+//! round and parks it.
+
+use std::sync::Arc;
+
+use auth::Identity;
+use tokio::time::Instant;
+use wire::{
+    Json, Object, Reply, RpcError,
+    call::{Client, Event, Failure, FailureKind, Outcome, Question, Ran, Round},
+    code, method,
+};
+
+use super::{
+    cacheable,
+    parking::Parked,
+    reply,
+    request::{Request, mismatch},
+    state::{self, State, Subject},
+};
+use crate::{
+    endpoint::{
+        Endpoint, Visit,
+        exchange::{self, Audience, Exchange, Turn},
+    },
+    road::{Rounds, Step},
+};
+
+pub struct StatelessCall {
+    endpoint: Arc<Endpoint>,
+    identity: Arc<Identity>,
+    client: Arc<Client>,
+    id: Json,
+    subject: Subject,
+    audience: Audience,
+    /// `None` once it is parked.
+    call: Option<Parked>,
+}
+
+impl Endpoint {
+    pub(super) async fn start_call(
+        self: &Arc<Self>,
+        visit: &Visit,
+        id: Json,
+        method: &'static str,
+        request: Request,
+    ) -> Result<StatelessCall, RpcError> {
+        let Request { mut params, meta, client, audience } = request;
+        let (identity, subject) = (visit.identity.clone(), Subject::of(method, &params));
+        let responses = params.remove("inputResponses");
+        let open = |sealed| {
+            State::open(&self.gateway.sealer, &identity.user, &subject, &sealed)
+                .ok_or_else(state::unknown)
+        };
+        let state =
+            params.remove("requestState").filter(|state| !state.is_null()).map(open).transpose()?;
+
+        let call = if let Some(State::Parked(ticket)) = state {
+            let answers = answers(responses)?;
+            let mut parked =
+                self.parking.resume(&identity.user, ticket).ok_or_else(state::unknown)?;
+            deliver(&mut parked, &answers);
+            parked
+        } else {
+            let mut call = audience.call(method, params, meta, client.clone());
+            call.round = match state {
+                Some(State::Server(state)) => Some(Round { responses, state: Some(state) }),
+                Some(_) => None,
+                None => {
+                    responses.map(|responses| Round { responses: Some(responses), state: None })
+                }
+            };
+            let arguments = call.params.get("arguments");
+            let routed = self
+                .gateway
+                .route(&identity, call)
+                .await
+                .map_err(|error| translated(method, error.into()))?;
+            for header in routed.call().param_headers.iter().flat_map(|headers| headers.iter()) {
+                header
+                    .check(&visit.headers, arguments.as_ref().unwrap_or(&Json::NULL))
+                    .map_err(mismatch)?;
+            }
+            Parked { live: routed.start(Rounds::ByCaller), questions: Vec::new(), asked: 0 }
+        };
+        Ok(StatelessCall {
+            endpoint: self.clone(),
+            identity,
+            client,
+            id,
+            subject,
+            audience,
+            call: Some(call),
+        })
+    }
+}
+
+fn answers(responses: Option<Json>) -> Result<Object, RpcError> {
+    let answers =
+        responses.filter(|responses| !responses.is_null()).unwrap_or(Json::EMPTY_OBJECT).object();
+    let answers = answers.filter(|answers| answers.iter().all(|(_, answer)| answer.is_object()));
+    answers.ok_or_else(|| exchange::invalid_params("inputResponses must be an object of objects"))
+}
+
+/// Questions that got no answer stay, to be asked again.
+fn deliver(parked: &mut Parked, answers: &Object) {
+    for (key, question) in std::mem::take(&mut parked.questions) {
+        match answers.object(&key) {
+            Some(answer) => drop(question.answer.send(Ok(answer))),
+            None if question.answer.is_closed() => {}
+            None => parked.questions.push((key, question)),
+        }
+    }
+}
+
+impl Exchange for StatelessCall {
+    async fn next(&mut self) -> Turn {
+        loop {
+            let Some(call) = &mut self.call else { return Turn::Last(None) };
+            let step = if call.questions.is_empty() {
+                call.live.next().await
+            } else if let Some(event) = call.live.try_next_event() {
+                Step::Event(event)
+            } else {
+                let parked = self.call.take().map(|call| self.park(call));
+                return Turn::Last(parked.map(|parked| reply(&self.id, parked)));
+            };
+            let message = match step {
+                Step::Event(Event::Progress(params)) => self.audience.progress(params),
+                Step::Event(Event::Log(params)) => self.audience.log(&params),
+                Step::Event(Event::Question(question)) => {
+                    self.take(question);
+                    None
+                }
+                Step::Done(outcome) => {
+                    return Turn::Last(Some(reply(&self.id, self.reply(outcome))));
+                }
+            };
+            if let Some(message) = message {
+                return Turn::Say(message);
+            }
+        }
+    }
+}
+
+impl StatelessCall {
+    fn take(&mut self, question: Question) {
+        let has_rounds = self.subject.method() != method::COMPLETE;
+        let is_able =
+            self.client.capabilities.missing_for(question.method, &question.params).is_none();
+        if let Some(call) = self.call.as_mut().filter(|_| has_rounds && is_able) {
+            call.asked += 1;
+            call.questions.push((format!("question-{}", call.asked), question));
+        }
+    }
+
+    fn park(&self, call: Parked) -> Reply {
+        let requests = call
+            .questions
+            .iter()
+            .map(|(key, asked)| (key, input_request(asked.method, asked.params.clone())));
+        let requests: Object = requests.collect();
+        let limits = &self.endpoint.gateway.config.limits;
+        let (until, limit) =
+            (Instant::now() + limits.question_timeout, limits.parked_calls_per_user);
+        match self.endpoint.parking.park(&self.identity.user, call, until, limit) {
+            Some(ticket) => Ok(self.input_required(
+                Object::new().with("inputRequests", requests),
+                Some(State::Parked(ticket)),
+            )),
+            None => {
+                let cause = format!(
+                    "{limit} of your calls are already waiting for answers (limits.parked_calls_per_user)"
+                );
+                exchange::failure_reply(
+                    self.subject.method(),
+                    &Failure::new(FailureKind::Busy, Ran::Maybe, cause),
+                )
+            }
+        }
+    }
+
+    fn input_required(&self, mut result: Object, state: Option<State>) -> Object {
+        let gateway = &self.endpoint.gateway;
+        if let Some(state) = state {
+            let life = gateway.config.limits.question_timeout;
+            result.set(
+                "requestState",
+                state.seal(&gateway.sealer, &self.identity.user, &self.subject, life),
+            );
+        }
+        result.with("resultType", "input_required")
+    }
+
+    fn reply(&self, outcome: Outcome) -> Reply {
+        let method = self.subject.method();
+        match outcome {
+            Outcome::Result(result) if method == method::READ_RESOURCE => Ok(cacheable(result)),
+            Outcome::Result(result) => Ok(result),
+            Outcome::InputRequired(result) => {
+                let state = result.get("requestState").map(State::Server);
+                Ok(self.input_required(result, state))
+            }
+            Outcome::Error(error) if error.code() == Some(code::URL_ELICITATION_REQUIRED) => {
+                self.send_to_urls(error)
+            }
+            Outcome::Error(error) => Err(translated(method, error)),
+            Outcome::Failed(failure) => exchange::failure_reply(method, &failure),
+        }
+    }
+
+    /// The handshake era's way to say "visit these URLs, then call again".
+    fn send_to_urls(&self, error: RpcError) -> Reply {
+        let wanted =
+            error.data().and_then(|data| data.at(&["elicitations"])?.items()).unwrap_or_default();
+        let wanted: Vec<_> = wanted.iter().filter_map(Json::object).collect();
+        if wanted.is_empty() || self.subject.method() == method::COMPLETE {
+            return Err(error.with_code(code::INTERNAL_ERROR));
+        }
+        if let Some(missing) = wanted
+            .iter()
+            .find_map(|params| self.client.capabilities.missing_for(method::ELICIT, params))
+        {
+            let data =
+                error.0.object("data").unwrap_or_default().with("requiredCapabilities", missing);
+            return Err(error.with_code(code::MISSING_CAPABILITY).with_data(data));
+        }
+        let request =
+            |(index, params)| (format!("url-{}", index + 1), input_request(method::ELICIT, params));
+        let requests: Object = wanted.into_iter().enumerate().map(request).collect();
+        Ok(self.input_required(Object::new().with("inputRequests", requests), Some(State::Afresh)))
+    }
+}
+
+fn input_request(method: &'static str, mut params: Object) -> Json {
+    params.remove("elicitationId");
+    Object::new().with("method", method).with("params", params).into()
+}
+
+fn translated(method: &str, error: RpcError) -> RpcError {
+    let is_missing_resource = matches!(method, method::READ_RESOURCE | method::COMPLETE)
+        && error.code() == Some(code::RESOURCE_NOT_FOUND);
+    if is_missing_resource { error.with_code(code::INVALID_PARAMS) } else { error }
+}

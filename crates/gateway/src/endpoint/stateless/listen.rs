@@ -1,0 +1,102 @@
+//! `subscriptions/listen`: the changes that a client opted in to.
+
+use std::sync::Arc;
+
+use auth::Identity;
+use futures_util::{future::join_all, stream};
+use http::Response;
+use wire::{Json, ListKind, Object, Rope, RpcError, meta, method, sse};
+
+use super::{reply, request::Request};
+use crate::{
+    catalogue::Fingerprints,
+    changes::{Change, Feed},
+    endpoint::{
+        Endpoint,
+        exchange::{invalid_params, notification},
+        http::{Body, event_stream},
+    },
+    road::Watch,
+};
+
+struct Listen {
+    id: Json,
+    feed: Feed,
+    /// The part of the client's filter that is honoured.
+    agreed: Object,
+    watches: Vec<Watch>,
+}
+
+impl Endpoint {
+    pub(super) async fn listen(
+        &self,
+        identity: &Arc<Identity>,
+        id: Json,
+        request: Request,
+    ) -> Result<Response<Body>, RpcError> {
+        let wanted = request.params.object("notifications");
+        let wanted = wanted.ok_or_else(|| invalid_params("notifications must be an object"))?;
+        let feed = Feed::open(self.gateway.clone(), identity.clone(), Fingerprints::default());
+
+        let mut agreed = Object::new();
+        for flag in
+            ListKind::ALL.map(ListKind::listen_flag).into_iter().filter(|flag| wanted.is_true(flag))
+        {
+            agreed.set(flag, true);
+        }
+        let uris =
+            wanted.get("resourceSubscriptions").and_then(|uris| uris.items()).unwrap_or_default();
+        let watches = join_all(uris.into_iter().map(|uri| self.gateway.watch(identity, uri))).await;
+        let watches: Vec<_> = watches.into_iter().flatten().collect();
+        if !watches.is_empty() {
+            agreed.set(
+                "resourceSubscriptions",
+                Json::array(watches.iter().map(|watch| watch.uri.as_str())),
+            );
+        }
+
+        let listen = Listen { id, feed, agreed, watches };
+        let acknowledged = listen
+            .say(method::LISTEN_ACKNOWLEDGED, Object::new().with("notifications", &listen.agreed));
+        let rest = stream::unfold(Some(listen), |listen| async {
+            let mut listen = listen?;
+            Some(match listen.next().await {
+                Some(message) => (message, Some(listen)),
+                None => (
+                    sse::message(reply(&listen.id, Ok(listen.tagged(Object::new()))).message),
+                    None,
+                ),
+            })
+        });
+        Ok(event_stream(Some(acknowledged), rest))
+    }
+}
+
+impl Listen {
+    async fn next(&mut self) -> Option<Rope> {
+        loop {
+            match self.feed.next().await? {
+                Change::List(kind) if self.agreed.contains(kind.listen_flag()) => {
+                    return Some(self.say(kind.changed(), Object::new()));
+                }
+                Change::List(_) => {}
+                Change::Note(note) => {
+                    if let Some(params) = self.watches.iter().find_map(|watch| watch.update(&note))
+                    {
+                        return Some(self.say(method::RESOURCE_UPDATED, params));
+                    }
+                }
+            }
+        }
+    }
+
+    fn say(&self, method: &str, params: Object) -> Rope {
+        sse::message(notification(method, &self.tagged(params)))
+    }
+
+    fn tagged(&self, holder: Object) -> Object {
+        let meta =
+            holder.object(meta::META).unwrap_or_default().with(meta::SUBSCRIPTION_ID, &self.id);
+        holder.with(meta::META, meta)
+    }
+}

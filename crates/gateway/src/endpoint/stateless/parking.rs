@@ -1,0 +1,59 @@
+//! Live calls that wait for a stateless client to come back with answers.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use wire::{User, call::Question};
+
+use crate::road::LiveCall;
+
+pub struct Parked {
+    pub live: LiveCall,
+    /// By their keys in `inputRequests`.
+    pub questions: Vec<(String, Question)>,
+    /// How many questions the call has had, so that no key is used twice.
+    pub asked: usize,
+}
+
+/// One user's calls by ticket, each with its deadline.
+type Tickets = HashMap<u128, (Parked, Instant)>;
+
+#[derive(Default)]
+pub struct Parking(Mutex<HashMap<User, Tickets>>);
+
+impl Parking {
+    /// Returns the ticket, or cancels the call if its user has `limit` parked already.
+    pub fn park(
+        &self,
+        user: &User,
+        mut call: Parked,
+        until: Instant,
+        limit: usize,
+    ) -> Option<u128> {
+        let mut parked = self.0.lock();
+        let own = parked.entry(user.clone()).or_default();
+        if own.len() >= limit {
+            return None;
+        }
+        call.live.run_unattended();
+        let ticket = auth::random_id();
+        own.insert(ticket, (call, until));
+        Some(ticket)
+    }
+
+    /// A ticket works once.
+    pub fn resume(&self, user: &User, ticket: u128) -> Option<Parked> {
+        let (call, until) = self.0.lock().get_mut(user)?.remove(&ticket)?;
+        (Instant::now() <= until).then_some(call)
+    }
+
+    /// Cancels the calls whose time is up, or all of them.
+    pub fn sweep(&self, all: bool) {
+        let now = Instant::now();
+        self.0.lock().retain(|_, own| {
+            own.retain(|_, (_, until)| !all && now <= *until);
+            !own.is_empty()
+        });
+    }
+}

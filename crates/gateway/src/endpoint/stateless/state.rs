@@ -1,0 +1,81 @@
+//! The `requestState` that clients get: sealed, and bound to its user, its request and a deadline.
+
+use std::time::{Duration, SystemTime};
+
+use auth::Sealer;
+use ring::digest::{Context, SHA256};
+use wire::{Json, Object, RpcError, User, headers};
+
+use crate::endpoint::exchange::invalid_params;
+
+const PURPOSE: &str = "request-state";
+
+pub enum State {
+    /// The server keeps nothing; this is its own state.
+    Server(Json),
+    /// A live call waits under this ticket.
+    Parked(u128),
+    /// The server wants the call afresh, once the person has been to its URL.
+    Afresh,
+}
+
+/// What a state is good for: one method on one name or URI.
+#[derive(Clone)]
+pub struct Subject {
+    method: &'static str,
+    name: Option<Json>,
+}
+
+impl Subject {
+    pub fn of(method: &'static str, params: &Object) -> Self {
+        Self { method, name: headers::name_member(method).and_then(|member| params.get(member)) }
+    }
+
+    pub fn method(&self) -> &'static str {
+        self.method
+    }
+
+    fn digest(&self) -> [u8; 16] {
+        let mut context = Context::new(&SHA256);
+        context.update(self.method.as_bytes());
+        context.update(b"\0");
+        context.update(self.name.as_ref().and_then(Json::as_str).unwrap_or_default().as_bytes());
+        let digest = context.finish();
+        std::array::from_fn(|index| digest.as_ref()[index])
+    }
+}
+
+impl State {
+    pub fn seal(&self, sealer: &Sealer, user: &User, subject: &Subject, life: Duration) -> Json {
+        let mut plain = [&subject.digest()[..], &(now() + life).as_secs().to_be_bytes()].concat();
+        match self {
+            Self::Server(state) => plain.extend([b"s", state.as_bytes()].concat()),
+            Self::Parked(ticket) => plain.extend([&b"p"[..], &ticket.to_be_bytes()].concat()),
+            Self::Afresh => plain.push(b'a'),
+        }
+        sealer.seal(PURPOSE, user, &plain).into()
+    }
+
+    pub fn open(sealer: &Sealer, user: &User, subject: &Subject, sealed: &Json) -> Option<Self> {
+        let plain = sealer.open(PURPOSE, user, sealed.as_str()?.as_bytes())?;
+        let (deadline, state) = plain.strip_prefix(&subject.digest())?.split_first_chunk()?;
+        if now().as_secs() > u64::from_be_bytes(*deadline) {
+            return None;
+        }
+        match state.split_first()? {
+            (b's', state) => Json::parse(state.to_vec()).ok().map(Self::Server),
+            (b'p', ticket) => ticket.try_into().ok().map(u128::from_be_bytes).map(Self::Parked),
+            (b'a', _) => Some(Self::Afresh),
+            _ => None,
+        }
+    }
+}
+
+/// One answer for every cause, so that it tells nobody about another user's calls.
+pub fn unknown() -> RpcError {
+    invalid_params("requestState is unknown, expired or already used")
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

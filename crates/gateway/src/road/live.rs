@@ -1,0 +1,82 @@
+use std::{
+    future::poll_fn,
+    task::{Context, Poll},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio_util::task::AbortOnDropHandle;
+use wire::call::{Event, EventReceiver, Events, Failure, FailureKind, Outcome, Ran, events};
+
+/// A call in flight. It runs in the task that reads it, and dropping it cancels it.
+pub struct LiveCall {
+    events: EventReceiver,
+    state: State,
+}
+
+enum State {
+    Running(BoxFuture<'static, Outcome>),
+    /// Held back until the events before it have been read.
+    Finished(Outcome),
+    Delivered,
+}
+
+pub enum Step {
+    Event(Event),
+    Done(Outcome),
+}
+
+impl LiveCall {
+    pub(super) fn new<F: Future<Output = Outcome> + Send + 'static>(
+        run: impl FnOnce(Events) -> F,
+    ) -> Self {
+        let (sender, events) = events();
+        Self { events, state: State::Running(Box::pin(run(sender))) }
+    }
+
+    /// Safe to cancel. Nothing follows [`Step::Done`].
+    pub fn next(&mut self) -> impl Future<Output = Step> {
+        poll_fn(|context| self.poll_next(context))
+    }
+
+    /// An event that is already waiting.
+    pub fn try_next_event(&mut self) -> Option<Event> {
+        self.events.try_next()
+    }
+
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Step> {
+        if let State::Running(call) = &mut self.state {
+            // Reading these first makes a slow client slow its own call, where the transport allows.
+            if let Some(event) = self.events.try_next() {
+                return Poll::Ready(Step::Event(event));
+            }
+            match call.poll_unpin(context) {
+                Poll::Ready(outcome) => self.state = State::Finished(outcome),
+                Poll::Pending => return self.events.poll_next(context).map(Step::Event),
+            }
+        }
+        if let Some(event) = self.events.try_next() {
+            return Poll::Ready(Step::Event(event));
+        }
+        match std::mem::replace(&mut self.state, State::Delivered) {
+            State::Finished(outcome) => Poll::Ready(Step::Done(outcome)),
+            _ => Poll::Pending,
+        }
+    }
+
+    /// Lets the call go on while nobody reads it. Dropping it still cancels it.
+    pub fn run_unattended(&mut self) {
+        self.state = match std::mem::replace(&mut self.state, State::Delivered) {
+            State::Running(call) => {
+                let lost = |_| {
+                    Failure::new(FailureKind::Unavailable, Ran::Maybe, "The gateway lost the call")
+                        .into()
+                };
+                State::Running(Box::pin(
+                    AbortOnDropHandle::new(tokio::spawn(call))
+                        .map(move |end| end.unwrap_or_else(lost)),
+                ))
+            }
+            other => other,
+        };
+    }
+}

@@ -1,0 +1,102 @@
+//! The one road that every call takes: resolve the name, forward, and make what comes back fit the
+//! gateway's names. There is no side door.
+
+mod links;
+mod live;
+mod resolve;
+mod rounds;
+mod watch;
+
+use std::sync::Arc;
+
+use auth::Identity;
+pub use live::{LiveCall, Step};
+pub use resolve::RouteError;
+use resolve::Target;
+pub use watch::Watch;
+use wire::{
+    call::{Call, Events, Failure, FailureKind, Outcome, Ran},
+    method,
+};
+
+use crate::{Gateway, catalogue::Catalogue};
+
+/// The methods that are forwarded to the server they name.
+const FORWARDED: [&str; 4] =
+    [method::CALL_TOOL, method::GET_PROMPT, method::READ_RESOURCE, method::COMPLETE];
+
+pub fn forwarded(method: &str) -> Option<&'static str> {
+    FORWARDED.into_iter().find(|known| *known == method)
+}
+
+/// How a caller takes a server's wish to be called again with answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounds {
+    /// It gets [`Outcome::InputRequired`], and calls again itself.
+    ByCaller,
+    /// It gets questions while the call waits, and the gateway calls again.
+    ByGateway,
+}
+
+/// A call that has found its server, and has not started.
+pub struct Routed {
+    gateway: Arc<Gateway>,
+    identity: Arc<Identity>,
+    catalogue: Arc<Catalogue>,
+    target: Target,
+    call: Call,
+}
+
+impl Gateway {
+    /// Takes a call that uses exposed names.
+    pub(crate) async fn route(
+        self: &Arc<Self>,
+        identity: &Arc<Identity>,
+        mut call: Call,
+    ) -> Result<Routed, RouteError> {
+        let mut catalogue = self.catalogue(identity);
+        let mut target = resolve::resolve(&catalogue, &self.links, &identity.user, &mut call);
+        if target.as_ref().is_err_and(RouteError::is_unknown) {
+            // Its server may still be starting.
+            catalogue = Box::pin(self.settled_catalogue(identity)).await;
+            target = resolve::resolve(&catalogue, &self.links, &identity.user, &mut call);
+        }
+        Ok(Routed {
+            gateway: self.clone(),
+            identity: identity.clone(),
+            catalogue,
+            target: target?,
+            call,
+        })
+    }
+}
+
+impl Routed {
+    /// The call as its server will get it.
+    pub fn call(&self) -> &Call {
+        &self.call
+    }
+
+    pub fn start(self, rounds: Rounds) -> LiveCall {
+        LiveCall::new(|events| self.run(rounds, events))
+    }
+
+    async fn run(mut self, rounds: Rounds, events: Events) -> Outcome {
+        let _in_flight = self.gateway.calls.token();
+        if self.gateway.calls.is_closed() {
+            return Failure::new(FailureKind::Unavailable, Ran::No, "The gateway is shutting down")
+                .into();
+        }
+        let server = &self.catalogue.sources[self.target.source].server;
+        let user = &self.identity.user;
+        let mut outcome = server.call(user, &self.call, &events).await;
+        if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
+            let limits = &self.gateway.config.limits;
+            outcome =
+                Box::pin(rounds::settle(server, user, &mut self.call, &events, outcome, limits))
+                    .await;
+        }
+        self.expose_uris(&mut outcome);
+        outcome
+    }
+}

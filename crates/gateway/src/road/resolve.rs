@@ -1,0 +1,134 @@
+//! From the names in a call to its server and that server's own names.
+
+use wire::{Json, ListKind, Object, RpcError, User, call::Call, code, method};
+
+use crate::catalogue::{Catalogue, Links};
+
+/// The members of params that the gateway acts on, so that a server must read them as it does.
+const DECIDING_KEYS: [&str; 8] =
+    ["name", "arguments", "uri", "ref", "_meta", "task", "inputResponses", "requestState"];
+
+pub struct Target {
+    /// The place of the server in the catalogue.
+    pub source: usize,
+    /// The URI that the client asked for, if the server knows it by another.
+    pub asked_uri: Option<Json>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RouteError {
+    #[error("Unknown tool: {0}")]
+    UnknownTool(String),
+    #[error("Unknown prompt: {0}")]
+    UnknownPrompt(String),
+    #[error("Resource not found: {0}")]
+    UnknownResource(String),
+    #[error("Invalid params: {0} must be {1}")]
+    Shape(&'static str, &'static str),
+    #[error("Invalid params: the key {0:?} is repeated or in the wrong case")]
+    Ambiguous(String),
+}
+
+impl RouteError {
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(self, Self::UnknownTool(_) | Self::UnknownPrompt(_) | Self::UnknownResource(_))
+    }
+}
+
+impl From<RouteError> for RpcError {
+    fn from(error: RouteError) -> Self {
+        match &error {
+            RouteError::UnknownResource(uri) => Self::new(code::RESOURCE_NOT_FOUND, &error)
+                .with_data(Object::new().with("uri", uri.as_str())),
+            _ => Self::new(code::INVALID_PARAMS, error),
+        }
+    }
+}
+
+/// Rewrites the call only if it succeeds.
+pub fn resolve(
+    catalogue: &Catalogue,
+    links: &Links,
+    user: &User,
+    call: &mut Call,
+) -> Result<Target, RouteError> {
+    unambiguous(&call.params, &DECIDING_KEYS)?;
+    match call.method {
+        method::CALL_TOOL => tool(catalogue, call),
+        method::GET_PROMPT => prompt(catalogue, &mut call.params),
+        method::COMPLETE => {
+            let mut reference =
+                call.params.object("ref").ok_or(RouteError::Shape("ref", "an object"))?;
+            unambiguous(&reference, &["type", "name", "uri"])?;
+            let target = match reference.str("type").as_deref() {
+                Some("ref/prompt") => prompt(catalogue, &mut reference),
+                Some("ref/resource") => template(catalogue, links, user, &mut reference),
+                _ => Err(RouteError::Shape("ref.type", r#""ref/prompt" or "ref/resource""#)),
+            }?;
+            call.params.set("ref", reference);
+            Ok(target)
+        }
+        _ => resource(catalogue, links, user, &mut call.params),
+    }
+}
+
+fn unambiguous(object: &Object, known: &[&str]) -> Result<(), RouteError> {
+    object.ambiguous_key(known).map_or(Ok(()), |key| Err(RouteError::Ambiguous(key.into())))
+}
+
+fn tool(catalogue: &Catalogue, call: &mut Call) -> Result<Target, RouteError> {
+    let name = call.params.str("name").ok_or(RouteError::Shape("name", "a string"))?;
+    let tool = catalogue
+        .find(ListKind::Tools, &name)
+        .ok_or_else(|| RouteError::UnknownTool(name.into_owned()))?;
+    match call.params.raw("arguments") {
+        None | Some(b"null") => call.params.set("arguments", Json::EMPTY_OBJECT),
+        Some([b'{', ..]) => {}
+        Some(_) => return Err(RouteError::Shape("arguments", "an object")),
+    }
+    call.params.set("name", &tool.entry.name_json);
+    call.param_headers = tool.entry.param_headers.clone();
+    Ok(Target { source: tool.source, asked_uri: None })
+}
+
+fn prompt(catalogue: &Catalogue, holder: &mut Object) -> Result<Target, RouteError> {
+    let name = holder.str("name").ok_or(RouteError::Shape("name", "a string"))?;
+    let prompt = catalogue
+        .find(ListKind::Prompts, &name)
+        .ok_or_else(|| RouteError::UnknownPrompt(name.into_owned()))?;
+    holder.set("name", &prompt.entry.name_json);
+    Ok(Target { source: prompt.source, asked_uri: None })
+}
+
+fn template(
+    catalogue: &Catalogue,
+    links: &Links,
+    user: &User,
+    holder: &mut Object,
+) -> Result<Target, RouteError> {
+    let Some(template) =
+        holder.str("uri").and_then(|uri| catalogue.find(ListKind::Templates, &uri))
+    else {
+        return resource(catalogue, links, user, holder);
+    };
+    holder.set("uri", &template.entry.name_json);
+    Ok(Target { source: template.source, asked_uri: None })
+}
+
+fn resource(
+    catalogue: &Catalogue,
+    links: &Links,
+    user: &User,
+    holder: &mut Object,
+) -> Result<Target, RouteError> {
+    let uri = holder.str("uri").ok_or(RouteError::Shape("uri", "a string"))?;
+    let (source, own) = links
+        .route(catalogue, user, &uri)
+        .ok_or_else(|| RouteError::UnknownResource(uri.to_string()))?;
+    if own == uri {
+        return Ok(Target { source, asked_uri: None });
+    }
+    let (asked_uri, own) = (holder.get("uri"), Json::from(&*own));
+    holder.set("uri", own);
+    Ok(Target { source, asked_uri })
+}

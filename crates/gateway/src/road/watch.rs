@@ -1,0 +1,57 @@
+//! Subscriptions to resources.
+
+use std::sync::Arc;
+
+use auth::Identity;
+use servers::Subscription;
+use wire::{
+    Json, Object,
+    call::{Call, Outcome},
+    method,
+};
+
+use crate::{Gateway, changes::Note};
+
+/// A client's subscription to one resource, which ends when this is dropped.
+pub struct Watch {
+    /// As the client knows it.
+    pub uri: String,
+    own_uri: String,
+    server: String,
+    _subscription: Subscription,
+}
+
+impl Gateway {
+    pub(crate) async fn watch(
+        self: &Arc<Self>,
+        identity: &Arc<Identity>,
+        uri: Json,
+    ) -> Result<Watch, Outcome> {
+        let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &uri));
+        let routed =
+            self.route(identity, call).await.map_err(|error| Outcome::Error(error.into()))?;
+        let server = &routed.catalogue.sources[routed.target.source].server;
+        let own_uri = routed.call.params.str("uri").unwrap_or_default().into_owned();
+        let subscription = server.subscribe(&identity.user, &own_uri).await?;
+        Ok(Watch {
+            uri: uri.as_str().unwrap_or_default().into_owned(),
+            own_uri,
+            server: server.config().name.clone(),
+            _subscription: subscription,
+        })
+    }
+}
+
+impl Watch {
+    /// The params to pass on, if the note is an update of this resource or of one below it.
+    pub fn update(&self, note: &Note) -> Option<Object> {
+        if note.method != method::RESOURCE_UPDATED || *note.server != *self.server {
+            return None;
+        }
+        let updated = note.params.str("uri")?;
+        let below = updated.strip_prefix(&self.own_uri)?;
+        let is_within =
+            below.is_empty() || self.own_uri.ends_with('/') || below.starts_with(['/', '#', '?']);
+        is_within.then(|| note.params.clone().with("uri", format!("{}{below}", self.uri)))
+    }
+}
