@@ -1,1 +1,31 @@
-//! An MCP gateway: many servers behind one endpoint.
+//! The `trunkline` command: its subcommands, and the wiring of the other crates.
+//!
+//! It is a library so that the tests and the benchmark run the very same program.
+
+mod commands;
+mod demo;
+mod error;
+mod listener;
+mod process;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// An MCP gateway: many servers behind one endpoint.
+#[derive(Parser)]
+#[command(name = "trunkline", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+pub fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(),
+    }
+}

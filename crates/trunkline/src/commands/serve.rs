@@ -1,0 +1,111 @@
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use auth::{Keys, Minted, Sealer};
+use config::Config;
+use gateway::Gateway;
+use secrecy::ExposeSecret;
+
+use crate::{
+    demo::Demo,
+    error::Error,
+    listener::{self, Listener},
+    process::{self, StopSignals},
+};
+
+const DEFAULT_CONFIG: &str = "gateway.toml";
+/// Calls that the grace cut short still get this long to tell their clients.
+const LAST_REPLIES: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The config file [default: ./gateway.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Try it out: two built-in servers, a fresh key, and nothing kept afterwards
+    #[arg(long, conflicts_with = "config")]
+    demo: bool,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
+    telemetry::init_logs();
+    process::raise_descriptor_limit();
+    let demo = args.demo.then(Demo::new).transpose()?;
+    let config = match (&demo, args.config) {
+        (Some(demo), _) => demo.config()?,
+        (None, Some(path)) => Config::load(&path)?,
+        (None, None) if matches!(std::fs::exists(DEFAULT_CONFIG), Ok(false)) => {
+            return Err(Error::NoConfig);
+        }
+        (None, None) => Config::load(DEFAULT_CONFIG.as_ref())?,
+    };
+    for warning in &config.warnings {
+        tracing::warn!("{warning}");
+    }
+    process::block_on(serve(config, demo.as_ref()))
+}
+
+async fn serve(mut config: Config, demo: Option<&Demo>) -> Result<(), Error> {
+    let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
+    // Keys are minted last of all that can fail, because they can be shown only once.
+    let (socket, address) = listener::bind(config.listen)?;
+    config.listen = address;
+    let sealer = sealer(&config).map_err(Error::io("load the secret"))?;
+    let (keys, minted) = keys(&config).map_err(Error::io("load the keys"))?;
+
+    let mut greeting = format!("Trunkline is listening on http://{address}/mcp\n");
+    greeting.extend(minted.as_ref().map(first_keys));
+    greeting.extend(demo.map(|demo| demo.instructions(address)));
+    // Not `print!`, which panics when nobody reads.
+    let _ = io::stdout().write_all(greeting.as_bytes());
+
+    let grace = config.limits.shutdown_grace;
+    let gateway = Gateway::start(Arc::new(config), keys, sealer);
+    let listener = Listener::start(socket, &gateway);
+
+    signals.next().await;
+    tracing::info!("stopping; a second signal stops at once");
+    tokio::select! {
+        () = stop(&gateway, listener, grace) => Ok(()),
+        () = signals.next() => Err(Error::Interrupted),
+    }
+}
+
+/// The port stays open while calls finish: `/ready` must be able to say no, and a client may have
+/// to answer a server's question.
+async fn stop(gateway: &Arc<Gateway>, listener: Listener, grace: Duration) {
+    let began = Instant::now();
+    gateway.stop().await;
+    let left = grace.saturating_sub(began.elapsed()).max(LAST_REPLIES);
+    if tokio::time::timeout(left, listener.close()).await.is_err() {
+        tracing::warn!("closing connections that did not finish in time");
+    }
+}
+
+fn sealer(config: &Config) -> io::Result<Sealer> {
+    match &config.secret {
+        Some(secret) => Ok(Sealer::new(secret.expose_secret().as_bytes())),
+        None => Sealer::load_or_create(&config.state_dir),
+    }
+}
+
+fn keys(config: &Config) -> io::Result<(Keys, Option<Minted>)> {
+    if config.keys.is_empty() && !config.auth.anonymous {
+        let first = auth::first_start_keys(&config.state_dir)?;
+        return Ok((first.keys, first.minted));
+    }
+    Ok((Keys::new(&config.keys), None))
+}
+
+fn first_keys(minted: &Minted) -> String {
+    format!(
+        "\nThe config has no [[keys]], so here are two. Save them now: they are not shown again.\n\
+         \n  Admin key: {}\n  App key:   {}\n\n",
+        minted.admin.expose_secret(),
+        minted.app.expose_secret(),
+    )
+}

@@ -1,0 +1,110 @@
+//! The HTTP server. It sits on hyper directly, so that a call pays for no router or middleware.
+
+mod routes;
+
+use std::{
+    io::{self, ErrorKind},
+    net::SocketAddr,
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
+
+use gateway::Gateway;
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use self::routes::Routes;
+use crate::error::Error;
+
+/// Also ends idle connections, so it outlasts the 60 s for which load balancers keep theirs.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+/// After a restart, every client reconnects at once.
+const BACKLOG: u32 = 4096;
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// Returns the address too, which tells the port where the system picked it.
+pub fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        let bound = socket.local_addr()?;
+        Ok((socket.listen(BACKLOG)?, bound))
+    };
+    bind().map_err(|error: io::Error| match error.kind() {
+        ErrorKind::AddrInUse => Error::AddressInUse(address),
+        _ => Error::io(format!("listen on {address}"))(error),
+    })
+}
+
+#[derive(Clone, Default)]
+pub struct Listener {
+    closing: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Listener {
+    pub fn start(socket: TcpListener, gateway: &Arc<Gateway>) -> Self {
+        let listener = Self::default();
+        listener.tasks.spawn(listener.clone().accept_all(socket, Routes::new(gateway)));
+        listener
+    }
+
+    /// Stops accepting, closes idle connections, and waits until the others have sent their reply.
+    pub async fn close(self) {
+        self.closing.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    async fn accept_all(self, socket: TcpListener, routes: Routes) {
+        while let Some(stream) = self.closing.run_until_cancelled(accept(&socket)).await {
+            // Polling a token takes its lock, so each connection has its own.
+            self.tasks.spawn(serve(stream, routes.clone(), self.closing.child_token()));
+        }
+    }
+}
+
+async fn accept(socket: &TcpListener) -> TcpStream {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        match socket.accept().await {
+            Ok((stream, _)) => return stream,
+            // That client gave up; the next is not affected.
+            Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+            // Most likely out of descriptors, where trying again at once would spin.
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(pause).await;
+                pause = (pause * 2).min(LONGEST_PAUSE);
+            }
+        }
+    }
+}
+
+async fn serve(stream: TcpStream, routes: Routes, closing: CancellationToken) {
+    // Fails only on a connection that has already gone, which the first read reports.
+    let _ = stream.set_nodelay(true);
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT)
+            .writev(true)
+            .serve_connection(TokioIo::new(stream), service_fn(|request| routes.respond(request)))
+    );
+    let outcome = tokio::select! {
+        biased;
+        outcome = &mut connection => outcome,
+        () = closing.cancelled() => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    if let Err(error) = outcome {
+        tracing::debug!(%error, "a client's connection failed");
+    }
+}
