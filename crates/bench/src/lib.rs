@@ -1,1 +1,37 @@
-//! The benchmark.
+//! The benchmark: what a checked reply costs the gateway, beside what it costs nginx to relay the
+//! same bytes without reading them. `docs/performance.md` has the method.
+#![cfg(target_os = "linux")]
+
+mod cli;
+mod load;
+mod machine;
+mod measure;
+mod report;
+mod server;
+mod subjects;
+mod workloads;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Every failure here ends the run and is only ever printed.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+pub fn main() -> ExitCode {
+    // The benchmark runs the gateway by re-executing itself, so one build measures this tree.
+    if std::env::args_os().nth(1).is_some_and(|command| command == "serve") {
+        return trunkline::main();
+    }
+    match cli::Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

@@ -1,0 +1,128 @@
+use std::{fs, net::TcpListener, path::PathBuf, time::Duration};
+
+use clap::{Parser, Subcommand};
+use http::Uri;
+
+use crate::{
+    Result,
+    machine::{self, Cores},
+    measure::Bench,
+    report::Report,
+    server::{self, Profile},
+    subjects::Subject,
+    workloads,
+};
+
+/// Measures the gateway's CPU per checked reply, beside nginx in the same run.
+#[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    /// Run only the workloads whose names start with one of these
+    workloads: Vec<String>,
+    /// Rounds per workload; the median is reported
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..=100))]
+    rounds: u32,
+    /// Length of a round
+    #[arg(long, default_value_t = 250, value_parser = clap::value_parser!(u64).range(10..=30_000))]
+    round_ms: u64,
+    /// Measure this trunkline binary instead of the one built in
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+    /// Append this file to the gateway's config; its server is named `bench`
+    #[arg(long, value_name = "FILE")]
+    extra_config: Option<PathBuf>,
+    /// Measure the gateway that already runs at this loopback URL instead
+    #[arg(long, requires = "pid", conflicts_with_all = ["binary", "extra_config"])]
+    url: Option<Uri>,
+    /// The process id of the gateway at --url
+    #[arg(long, requires = "url")]
+    pid: Option<u32>,
+    /// The bearer token for the gateway at --url
+    #[arg(long, requires = "url")]
+    key: Option<String>,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve every profile at http://127.0.0.1:PORT/PROFILE, for another gateway to call
+    HttpServer {
+        #[arg(long, default_value_t = 0)]
+        port: u16,
+    },
+    /// Serve one profile over stdio
+    StdioServer {
+        /// handshake-json, stateless-json or catalogue
+        profile: Profile,
+        /// Move to this core, away from the gateway that starts the server
+        #[arg(long)]
+        core: usize,
+    },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self.command {
+            Some(Command::HttpServer { port }) => {
+                machine::pin_this_thread(Cores::pick()?.load)?;
+                let listener = TcpListener::bind(("127.0.0.1", port))?;
+                for profile in Profile::ALL {
+                    println!("http://{}/{}", listener.local_addr()?, profile.name);
+                }
+                server::http::serve(listener)
+            }
+            Some(Command::StdioServer { profile, core }) => {
+                machine::pin_this_thread(core)?;
+                server::stdio::serve(profile)
+            }
+            None => self.measure(),
+        }
+    }
+
+    fn measure(self) -> Result<()> {
+        if cfg!(debug_assertions) {
+            eprintln!("This is a debug build, so its figures mean little: add --release.");
+        }
+        let workloads = workloads::select(&self.workloads)?;
+        let cores = Cores::pick()?;
+        let other = self.url.zip(self.pid);
+        let bench = Bench {
+            cores,
+            rounds: self.rounds,
+            round: Duration::from_millis(self.round_ms),
+            binary: self.binary.map_or_else(std::env::current_exe, Ok)?,
+            extra_config: match self.extra_config {
+                Some(path) => fs::read_to_string(&path)
+                    .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+                None => String::new(),
+            },
+            other: other
+                .map(|(url, pid)| Subject::other(&url, pid, self.key, cores))
+                .transpose()?,
+            servers: {
+                machine::pin_this_thread(cores.load)?;
+                machine::raise_descriptor_limit()?;
+                server::http::start()?
+            },
+        };
+        let runtime = crate::runtime()?;
+        let mut report = Report::new(machine::describe());
+        for workload in workloads {
+            eprintln!("Measuring {}", workload.name);
+            let figures = runtime
+                .block_on(bench.measure(&workload))
+                .map_err(|error| format!("{}: {error}", workload.name))?;
+            report.add(&workload, figures);
+        }
+        if self.json {
+            println!("{}", serde_json::to_string_pretty(&report)?);
+        } else {
+            print!("{report}");
+        }
+        Ok(())
+    }
+}

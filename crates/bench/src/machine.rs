@@ -1,0 +1,117 @@
+//! Cores, and what /proc says about a process.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    fs,
+    process::{Child, Command},
+    time::Duration,
+};
+
+use rustix::{
+    process::{Pid, Resource, Rlimit, getrlimit, setrlimit},
+    thread::{CpuSet, sched_getaffinity, sched_setaffinity},
+};
+
+use crate::Result;
+
+#[derive(Clone, Copy)]
+pub struct Cores {
+    /// The load generator and the servers.
+    pub load: usize,
+    /// Whatever is being measured.
+    pub subject: usize,
+}
+
+impl Cores {
+    /// The first and the last that this process may use.
+    pub fn pick() -> Result<Self> {
+        match allowed_cores(None)?[..] {
+            [load, .., subject] => Ok(Self { load, subject }),
+            _ => Err("the benchmark needs two cores".into()),
+        }
+    }
+}
+
+pub fn allowed_cores(process: Option<Pid>) -> Result<Vec<usize>> {
+    let allowed = sched_getaffinity(process)?;
+    Ok((0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect())
+}
+
+/// Threads and processes started afterwards inherit the core.
+pub fn pin_this_thread(core: usize) -> Result<()> {
+    if core >= CpuSet::MAX_CPU {
+        return Err(format!("there is no core {core}").into());
+    }
+    let mut only = CpuSet::new();
+    only.set(core);
+    Ok(sched_setaffinity(None, &only)?)
+}
+
+/// Pinned from its first instruction, so it sizes its thread pool for one core.
+pub fn spawn_pinned(command: &mut Command, core: usize) -> Result<Child> {
+    let before = sched_getaffinity(None)?;
+    pin_this_thread(core)?;
+    let child = command.spawn();
+    sched_setaffinity(None, &before)?;
+    Ok(child.map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?)
+}
+
+pub fn raise_descriptor_limit() -> Result<()> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    Ok(setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?)
+}
+
+/// Nanoseconds on a CPU, user and kernel, for each thread of a process. Children do not count.
+pub struct CpuTime(HashMap<OsString, u64>);
+
+impl CpuTime {
+    pub fn of(pid: u32) -> Result<Self> {
+        let mut threads = HashMap::new();
+        for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
+            let thread = thread?;
+            // A thread may end between the listing and the reading.
+            let Ok(stat) = fs::read_to_string(thread.path().join("schedstat")) else { continue };
+            threads.insert(thread.file_name(), stat.split(' ').next().unwrap_or("").parse()?);
+        }
+        if threads.is_empty() {
+            return Err(format!("/proc/{pid}/task/*/schedstat cannot be read").into());
+        }
+        Ok(Self(threads))
+    }
+
+    pub fn since(&self, earlier: &Self) -> Duration {
+        let spent = self.0.iter().map(|(id, now)| now - earlier.0.get(id).unwrap_or(&0));
+        Duration::from_nanos(spent.sum())
+    }
+}
+
+pub fn resident_mib(pid: u32) -> Result<f64> {
+    let rss = field(&format!("/proc/{pid}/status"), "VmRSS").ok_or("the process has ended")?;
+    Ok(rss.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+}
+
+pub fn describe() -> String {
+    let cpu = field("/proc/cpuinfo", "model name").unwrap_or_else(|| "unknown CPU".into());
+    let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    format!("{cpu}, Linux {}", kernel.trim())
+}
+
+fn field(file: &str, name: &str) -> Option<String> {
+    let text = fs::read_to_string(file).ok()?;
+    let (_, value) = text.lines().find(|line| line.starts_with(name))?.split_once(':')?;
+    Some(value.trim().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_that_come_and_go_do_not_skew_cpu_time() {
+        let time =
+            |threads: [(&str, u64); 2]| CpuTime(threads.map(|(id, ns)| (id.into(), ns)).into());
+        let (before, after) = (time([("1", 100), ("2", 900)]), time([("1", 150), ("3", 7)]));
+        assert_eq!(after.since(&before), Duration::from_nanos(57));
+    }
+}

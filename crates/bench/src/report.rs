@@ -1,0 +1,84 @@
+//! The figures, as a Markdown table or as JSON.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::{
+    measure::{Figures, median},
+    workloads::{Metric, Workload},
+};
+
+#[derive(Serialize)]
+pub struct Report {
+    machine: String,
+    workloads: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: &'static str,
+    unit: &'static str,
+    gateway: Option<f64>,
+    nginx: Option<f64>,
+    direct: Option<f64>,
+    ratio: Option<f64>,
+    /// The most that `ratio` may be or, without one, `gateway`.
+    target: f64,
+    met: bool,
+    gateway_rounds: Vec<f64>,
+    nginx_rounds: Vec<f64>,
+}
+
+impl Report {
+    pub fn new(machine: String) -> Self {
+        Self { machine, workloads: Vec::new() }
+    }
+
+    pub fn add(&mut self, workload: &Workload, figures: Figures) {
+        let (gateway, nginx) = (median(figures.gateway.clone()), median(figures.nginx.clone()));
+        let ratio = gateway.zip(nginx).map(|(gateway, nginx)| gateway / nginx);
+        self.workloads.push(Row {
+            name: workload.name,
+            unit: match workload.metric {
+                Metric::Cpu => "µs CPU",
+                Metric::RoundTrip => "µs",
+                Metric::Memory => "MiB",
+            },
+            gateway,
+            nginx,
+            direct: median(figures.direct),
+            ratio,
+            target: workload.target,
+            met: ratio.or(gateway).is_some_and(|figure| figure <= workload.target),
+            gateway_rounds: figures.gateway,
+            nginx_rounds: figures.nginx,
+        });
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", self.machine)?;
+        line(f, ["Workload", "Unit", "Direct", "nginx", "Gateway", "Ratio", "Target", "Met"])?;
+        line(f, ["---", "---", "---:", "---:", "---:", "---:", "---:", "---"])?;
+        for row in &self.workloads {
+            let [direct, nginx, gateway] = [row.direct, row.nginx, row.gateway]
+                .map(|figure| figure.map(|figure| format!("{figure:.1}")).unwrap_or_default());
+            let (ratio, target) = match row.ratio {
+                Some(ratio) => (format!("{ratio:.2}×"), format!("{}×", row.target)),
+                None => (String::new(), row.target.to_string()),
+            };
+            let met = if row.met { "yes" } else { "no" };
+            line(f, [row.name, row.unit, &direct, &nginx, &gateway, &ratio, &target, met])?;
+        }
+        Ok(())
+    }
+}
+
+fn line(f: &mut fmt::Formatter<'_>, cells: [&str; 8]) -> fmt::Result {
+    let [name, unit, figures @ .., met] = cells;
+    write!(f, "| {name:20} | {unit:6} |")?;
+    figures.iter().try_for_each(|figure| write!(f, " {figure:>7} |"))?;
+    writeln!(f, " {met:3} |")
+}

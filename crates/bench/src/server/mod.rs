@@ -1,0 +1,146 @@
+//! A near-free MCP server: large results are made once, and a call only splices in its id.
+
+pub mod http;
+pub mod stdio;
+mod tools;
+
+use std::str::FromStr;
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use wire::{Era, Revision, Rope};
+
+pub use tools::{CATALOGUE_TOOLS, Tool};
+
+/// One of the servers that the benchmark can play.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Profile {
+    pub name: &'static str,
+    pub revision: Revision,
+    /// Over HTTP, reply with an event stream.
+    sse: bool,
+}
+
+impl Profile {
+    pub const HANDSHAKE_JSON: Self =
+        Self { name: "handshake-json", revision: Revision::LATEST_HANDSHAKE, sse: false };
+    pub const HANDSHAKE_SSE: Self =
+        Self { name: "handshake-sse", sse: true, ..Self::HANDSHAKE_JSON };
+    pub const STATELESS_JSON: Self =
+        Self { name: "stateless-json", revision: Revision::LATEST, sse: false };
+    pub const STATELESS_SSE: Self =
+        Self { name: "stateless-sse", sse: true, ..Self::STATELESS_JSON };
+    /// Lists many tools instead of the three that can be called.
+    pub const CATALOGUE: Self = Self { name: "catalogue", ..Self::HANDSHAKE_JSON };
+    pub const ALL: [Self; 5] = [
+        Self::HANDSHAKE_JSON,
+        Self::HANDSHAKE_SSE,
+        Self::STATELESS_JSON,
+        Self::STATELESS_SSE,
+        Self::CATALOGUE,
+    ];
+}
+
+impl FromStr for Profile {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::ALL.into_iter().find(|profile| profile.name == name).ok_or("no such profile")
+    }
+}
+
+#[derive(Deserialize)]
+struct Request<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    method: &'a str,
+    #[serde(borrow, default)]
+    params: Params<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Params<'a> {
+    name: &'a str,
+    #[serde(borrow)]
+    arguments: Arguments<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct Arguments<'a> {
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+}
+
+struct Server {
+    profile: Profile,
+    // Each of these is the members of a result, without its braces.
+    opening: Bytes,
+    tools: Bytes,
+    source: Bytes,
+    rows: Bytes,
+}
+
+impl Server {
+    fn new(profile: Profile) -> Self {
+        let tools =
+            if profile == Profile::CATALOGUE { tools::catalogue() } else { tools::callable() };
+        let (revision, capabilities) = (profile.revision.as_str(), json!({"tools": {}}));
+        let (opening, tools) = match profile.revision.era() {
+            Era::Handshake => (
+                json!({"protocolVersion": revision, "capabilities": capabilities,
+                       "serverInfo": {"name": "bench", "version": "1"}}),
+                json!({"tools": tools}),
+            ),
+            Era::Stateless => (
+                json!({"supportedVersions": [revision], "capabilities": capabilities,
+                       "ttlMs": 3_600_000, "cacheScope": "public"}),
+                json!({"tools": tools, "ttlMs": 3_600_000, "cacheScope": "public"}),
+            ),
+        };
+        Self {
+            profile,
+            opening: members(&opening),
+            tools: members(&tools),
+            source: members(&Tool::Source.result("")),
+            rows: members(&Tool::Rows.result("")),
+        }
+    }
+
+    /// Writes the reply to `request`, which has this `id`.
+    fn reply(&self, id: &RawValue, request: &Request, out: &mut Rope) {
+        out.push(br#"{"jsonrpc":"2.0","id":"#);
+        out.push(id.get().as_bytes());
+        let era = self.profile.revision.era();
+        let start: &[u8] = match era {
+            Era::Handshake => br#","result":{"#,
+            Era::Stateless => br#","result":{"resultType":"complete","#,
+        };
+        let Params { name, arguments } = &request.params;
+        let result = match (request.method, era, *name, arguments.text) {
+            ("tools/call", _, "echo", Some(text)) => {
+                out.push(start);
+                out.push(br#""content":[{"type":"text","text":"#);
+                out.push(text.get().as_bytes());
+                return out.push(b"}]}}");
+            }
+            ("tools/call", _, "source", _) => &self.source,
+            ("tools/call", _, "rows", _) => &self.rows,
+            ("tools/list", ..) => &self.tools,
+            ("initialize", Era::Handshake, ..) | ("server/discover", Era::Stateless, ..) => {
+                &self.opening
+            }
+            ("ping", Era::Handshake, ..) => return out.push(br#","result":{}}"#),
+            _ => return out.push(br#","error":{"code":-32601,"message":"Method not found"}}"#),
+        };
+        out.push(start);
+        out.share(result, result);
+        out.push(b"}}");
+    }
+}
+
+fn members(object: &Value) -> Bytes {
+    let text = Bytes::from(object.to_string());
+    text.slice(1..text.len() - 1)
+}

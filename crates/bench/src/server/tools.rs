@@ -1,0 +1,107 @@
+//! The tools, and the results that the load generator expects of them.
+
+use serde_json::{Value, json};
+
+/// How many tools one catalogue server lists.
+pub const CATALOGUE_TOOLS: usize = 50;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tool {
+    /// Returns its `text`.
+    Echo,
+    /// 1 MiB of source code, which JSON has to escape heavily.
+    Source,
+    /// 1,000 rows of structured content, 100 KB in all.
+    Rows,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Echo => "echo",
+            Self::Source => "source",
+            Self::Rows => "rows",
+        }
+    }
+
+    pub fn result(self, text: &str) -> Value {
+        let content = |text: &str| json!([{"type": "text", "text": text}]);
+        match self {
+            Self::Echo => json!({"content": content(text)}),
+            Self::Source => json!({"content": content(&source())}),
+            Self::Rows => {
+                let rows: Value = (0..1000).map(row).collect();
+                json!({"content": content("1000 rows"), "structuredContent": {"rows": rows}})
+            }
+        }
+    }
+}
+
+fn source() -> String {
+    const SIZE: usize = 1 << 20;
+    let function = |n: u32| {
+        format!(
+            "/// Reads entry {n} of the table.\nfn entry_{n}(table: &Table) -> Result<String> {{\n\
+             \tlet path = format!(\"C:\\\\data\\\\{{}}.json\", table.name);\n\
+             \tif table.rows.len() < {n} {{\n\t\treturn Err(\"no \\\"entry\\\" here\\n\".into());\n\t}}\n\
+             \tOk(read(&path)?.replace(\"\\t\", \" \"))\n}}\n\n"
+        )
+    };
+    (0..).flat_map(|n| function(n).into_bytes()).take(SIZE).map(char::from).collect()
+}
+
+fn row(n: u32) -> Value {
+    json!({
+        "id": n,
+        "name": format!("user {n}"),
+        "email": format!("u{n}@example.com"),
+        "score": f64::from(n) * 0.25,
+        "active": n.is_multiple_of(3),
+        "tags": ["a", "b"],
+    })
+}
+
+pub fn callable() -> Value {
+    let define = |tool: Tool| {
+        json!({
+            "name": tool.name(),
+            "description": "A tool of the benchmark.",
+            "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}},
+        })
+    };
+    [Tool::Echo, Tool::Source, Tool::Rows].map(define).into_iter().collect()
+}
+
+pub fn catalogue() -> Value {
+    let define = |n| {
+        json!({
+            "name": format!("search_records_{n}"),
+            "description": format!(
+                "Searches collection {n} for records that match a query, and returns the best \
+                 matches first. Use the cursor of one reply to fetch the next page."
+            ),
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "query": {"type": "string", "description": "The words to look for"},
+                    "limit": {"type": "integer", "description": "The most to return", "minimum": 1},
+                    "cursor": {"type": "string", "description": "Where the last page ended"},
+                },
+                "required": ["query"],
+            },
+        })
+    };
+    (0..CATALOGUE_TOOLS).map(define).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_results_have_the_sizes_in_their_names() {
+        assert_eq!(source().len(), 1024 * 1024);
+        let rows = Tool::Rows.result("").to_string().len();
+        assert!((95_000..105_000).contains(&rows), "{rows}");
+    }
+}
