@@ -1,0 +1,136 @@
+//! What a server sends unasked: notifications, pings and questions.
+
+use tokio_util::sync::CancellationToken;
+use wire::{Json, ListKind, Message, Object, Reply, RpcError, code, meta, method};
+
+use super::Peer;
+use crate::{
+    connection::relay::Handling,
+    fault::Fault,
+    transport::{Inbox, our_id},
+};
+
+impl Inbox for Peer {
+    fn receive(&self, message: Message, stream: Option<u64>) {
+        match message {
+            Message::Response { id, reply } => match our_id(&id) {
+                Some(id) => self.settle(id, Ok(reply)),
+                None => tracing::debug!(error = ?reply.err(), "skipped a reply to no request"),
+            },
+            Message::Notification { method, params } => self.notification(method, params, stream),
+            Message::Request { id, method, params } => {
+                if let Some(reply) = self.answer(&id, &method, params, stream) {
+                    self.post(Message::encode_response(&id, &reply));
+                }
+            }
+        }
+    }
+
+    fn reject(&self, id: u64, fault: Fault) {
+        self.settle(id, Err(fault));
+    }
+
+    fn close(&self, fault: Fault) {
+        self.end(fault);
+    }
+}
+
+impl Peer {
+    fn notification(&self, method: String, mut params: Object, stream: Option<u64>) {
+        meta::strip(&mut params);
+        match method.as_str() {
+            method::PROGRESS => {
+                let id = params.get(meta::PROGRESS_TOKEN).as_ref().and_then(our_id);
+                let events = id.and_then(|id| self.pending.lock().renew(id));
+                if let Some(events) = events {
+                    events.progress(params);
+                }
+            }
+            method::LOG => self.log(method, params, stream),
+            method::CANCELLED => self.cancelled(params.get("requestId")),
+            method::LISTEN_ACKNOWLEDGED => self.acknowledged.notify_waiters(),
+            _ if ListKind::ALL.iter().any(|kind| kind.changed() == method) => {
+                for kind in ListKind::ALL.into_iter().filter(|kind| kind.changed() == method) {
+                    self.stale[kind as usize].notify_one();
+                }
+            }
+            _ => (self.listener)(method, params),
+        }
+    }
+
+    fn log(&self, method: String, line: Object, stream: Option<u64>) {
+        let calls = self.pending.lock().attribute(stream);
+        if calls.is_empty() {
+            return (self.listener)(method, line);
+        }
+        let mut callers = calls.iter().map(|(_, caller)| caller);
+        if let Some(caller) = callers.find(|it| it.log_level.is_some_and(|min| min.admits(&line))) {
+            caller.events.log(line);
+        }
+    }
+
+    fn cancelled(&self, id: Option<Json>) {
+        let Some(id) = id else { return };
+        if let Some(withdrawn) = self.questions.lock().get(&id) {
+            return withdrawn.cancel();
+        }
+        // This is also how a stateless server ends a listen on stdio.
+        if let Some(id) = our_id(&id).filter(|id| self.pending.lock().is_listen(*id)) {
+            self.settle(id, Err(Fault::Lost("it cancelled the request".into())));
+        }
+    }
+
+    /// `None` if the reply will follow from a client.
+    fn answer(&self, id: &Json, asked: &str, params: Object, stream: Option<u64>) -> Option<Reply> {
+        if asked == method::PING {
+            return Some(Ok(Object::new()));
+        }
+        match self.relay.handling(asked) {
+            Handling::AskClient(question) => self.ask(id, question, params, stream).err().map(Err),
+            Handling::AnswerRoots => Some(Ok(self.relay.roots.clone())),
+            Handling::Refuse => Some(Err(RpcError::new(
+                code::METHOD_NOT_FOUND,
+                format!("the gateway does not relay {asked}"),
+            ))),
+        }
+    }
+
+    fn ask(
+        &self,
+        id: &Json,
+        question: &'static str,
+        mut params: Object,
+        stream: Option<u64>,
+    ) -> Result<(), RpcError> {
+        let refusal = |code, why| RpcError::new(code, format!("cannot relay {question}: {why}"));
+        let calls = self.pending.lock().attribute(stream);
+        let Some((_, caller)) = calls.first() else {
+            return Err(refusal(code::INTERNAL_ERROR, "it belongs to no one client's call"));
+        };
+        if caller.client.capabilities.missing_for(question, &params).is_some() {
+            return Err(refusal(code::METHOD_NOT_FOUND, "the client does not support it"));
+        }
+        meta::strip(&mut params);
+        let waiting: Vec<_> = calls.iter().map(|(call, _)| *call).collect();
+        let started = self.errand(|peer| {
+            let (id, withdrawn) = (id.detached(), CancellationToken::new());
+            self.questions.lock().insert(id.clone(), withdrawn.clone());
+            self.count_question(&waiting, 1);
+            let answer = caller.events.ask(question, params);
+            async move {
+                let reply = withdrawn.run_until_cancelled(answer).await;
+                peer.questions.lock().remove(&id);
+                peer.count_question(&waiting, -1);
+                if let Some(reply) = reply {
+                    peer.post(Message::encode_response(&id, &reply));
+                }
+            }
+        });
+        started.then_some(()).ok_or_else(|| refusal(code::INTERNAL_ERROR, "too many are open"))
+    }
+
+    fn count_question(&self, calls: &[u64], change: isize) {
+        let mut pending = self.pending.lock();
+        calls.iter().for_each(|call| pending.count_question(*call, change));
+    }
+}

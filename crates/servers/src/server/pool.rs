@@ -1,0 +1,150 @@
+//! Which slot serves whom, and what each of them offers. No I/O.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use wire::User;
+
+use super::slot::Slot;
+use crate::{Offer, fault::Fault};
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// The slot started at boot, until a user claims it.
+    pub boot: Option<Arc<Slot>>,
+    /// Whether the boot slot serves everyone.
+    pub is_shared: bool,
+    /// What a connection offers before anyone has used it.
+    pub base: Option<Arc<Offer>>,
+    users: HashMap<User, Seat>,
+}
+
+struct Seat {
+    slot: Arc<Slot>,
+    /// The very same `Arc` as the base offer whenever the two are equal.
+    offer: Option<Arc<Offer>>,
+}
+
+/// Whose view changed: one user's, or with `None` everyone's.
+pub(super) type Changed = Vec<Option<User>>;
+
+impl Pool {
+    pub fn slot_of(&self, user: &User) -> Option<&Arc<Slot>> {
+        match self.is_shared {
+            true => self.boot.as_ref(),
+            false => self.users.get(user).map(|seat| &seat.slot),
+        }
+    }
+
+    pub fn offer_for(&self, user: &User) -> Option<Arc<Offer>> {
+        let own = self.users.get(user)?.offer.as_ref().filter(|_| !self.is_shared)?;
+        self.base.as_ref().is_none_or(|base| !Arc::ptr_eq(base, own)).then(|| own.clone())
+    }
+
+    pub fn claim_boot(&mut self, user: &User) -> Option<Arc<Slot>> {
+        let slot = self.boot.take()?;
+        let _ = slot.owner.set(user.clone());
+        self.users.insert(user.clone(), Seat { slot: slot.clone(), offer: self.base.clone() });
+        Some(slot)
+    }
+
+    /// Seats a user. At the cap the longest idle makes room.
+    pub fn seat(&mut self, user: &User, slot: Arc<Slot>, cap: usize) -> Result<Changed, Fault> {
+        let mut changed = Changed::new();
+        if self.users.len() >= cap {
+            let idle =
+                self.users.iter().filter_map(|(user, it)| Some((it.slot.idle_since()?, user)));
+            let (_, longest) = idle.min().ok_or(Fault::Busy(
+                "all the connections that limits.connections_per_server allows are in use",
+            ))?;
+            changed = self.retire(&longest.clone());
+        }
+        self.users.insert(user.clone(), Seat { slot, offer: None });
+        Ok(changed)
+    }
+
+    pub fn retire(&mut self, user: &User) -> Changed {
+        let differed = self.offer_for(user).is_some();
+        if let Some(seat) = self.users.remove(user) {
+            seat.slot.retired.cancel();
+        }
+        differed.then(|| Some(user.clone())).into_iter().collect()
+    }
+
+    /// Records what a slot offers. With `is_base`, that is also what any new user would be offered.
+    pub fn publish(&mut self, slot: &Slot, offer: Arc<Offer>, is_base: bool) -> Changed {
+        let mut changed = Changed::new();
+        if slot.retired.is_cancelled() {
+            return changed;
+        }
+        let owner = slot.owner.get();
+        if let Some((user, seat)) = owner.and_then(|user| Some((user, self.users.get_mut(user)?))) {
+            if seat.offer.as_ref().or(self.base.as_ref()) != Some(&offer) {
+                changed.push(Some(user.clone()));
+            }
+            let same = self.base.clone().filter(|base| *base == offer);
+            seat.offer = same.or(Some(offer.clone()));
+        }
+        if (is_base || owner.is_none()) && self.base.as_ref() != Some(&offer) {
+            for seat in self.users.values_mut().filter(|seat| seat.offer.as_ref() == Some(&offer)) {
+                seat.offer = Some(offer.clone());
+            }
+            self.base = Some(offer);
+            changed.insert(0, None);
+        }
+        changed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_util::sync::CancellationToken;
+    use wire::{Object, Revision};
+
+    use super::*;
+    use crate::Transport;
+
+    fn offer(instructions: &str) -> Arc<Offer> {
+        Arc::new(Offer {
+            revision: Revision::LATEST,
+            transport: Transport::Stdio,
+            capabilities: Object::new(),
+            info: None,
+            instructions: Some(instructions.into()),
+            lists: Default::default(),
+        })
+    }
+
+    fn slot(owner: Option<&User>) -> Arc<Slot> {
+        Slot::new(owner.cloned(), CancellationToken::new())
+    }
+
+    #[test]
+    fn a_change_on_a_claimed_connection_reaches_its_user_only() {
+        let (boot, ann) = (slot(None), User::new("ann"));
+        let mut pool = Pool { boot: Some(boot.clone()), ..Pool::default() };
+        assert_eq!(pool.publish(&boot, offer("a"), false), [None]);
+        pool.claim_boot(&ann).unwrap();
+        assert!(pool.publish(&boot, offer("a"), false).is_empty());
+        assert_eq!(pool.offer_for(&ann), None);
+
+        assert_eq!(pool.publish(&boot, offer("b"), false), [Some(ann.clone())]);
+        assert_eq!((pool.base.clone(), pool.offer_for(&ann)), (Some(offer("a")), Some(offer("b"))));
+        assert_eq!(pool.retire(&ann), [Some(ann)]);
+    }
+
+    #[test]
+    fn at_the_cap_an_idle_connection_goes_and_a_busy_one_never() {
+        let [ann, bob, cy] = ["ann", "bob", "cy"].map(User::new);
+        let (anns, bobs) = (slot(Some(&ann)), slot(Some(&bob)));
+        let mut pool = Pool::default();
+        pool.seat(&ann, anns.clone(), 2).unwrap();
+        pool.seat(&bob, bobs.clone(), 2).unwrap();
+        let (_anns_call, bobs_call) = (anns.lease(), bobs.lease());
+        assert!(matches!(pool.seat(&cy, slot(Some(&cy)), 2), Err(Fault::Busy(_))));
+
+        drop(bobs_call);
+        pool.seat(&cy, slot(Some(&cy)), 2).unwrap();
+        assert!(bobs.retired.is_cancelled() && !anns.retired.is_cancelled());
+    }
+}

@@ -1,0 +1,30 @@
+use std::{path::PathBuf, sync::Arc};
+
+use wire::{Object, User};
+
+/// What all servers have in common.
+pub struct Settings {
+    pub state_dir: PathBuf,
+    pub max_message: usize,
+    pub limits: config::Limits,
+    /// Must be quick and never block. It is called with no lock held.
+    pub notices: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+/// News from a server that belongs to no call.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub server: Arc<str>,
+    /// `None` if it concerns everyone: it is about the base offer, or from a shared connection.
+    pub user: Option<User>,
+    pub kind: NoticeKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum NoticeKind {
+    /// The offer now differs from what it was.
+    OfferChanged,
+    /// Without the `_meta` of its hop. From a shared connection only resource updates come, since
+    /// anything else could belong to one user's call.
+    Notification { method: String, params: Object },
+}
