@@ -3,7 +3,7 @@
 use bytes::{Buf, Bytes, BytesMut};
 
 /// How much of each end of an overlong line is kept. A JSON-RPC id stands near one of them.
-const KEPT: usize = 256;
+pub(crate) const KEPT: usize = 256;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line {

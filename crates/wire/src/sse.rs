@@ -2,7 +2,7 @@
 
 use bytes::{Bytes, BytesMut};
 
-use crate::{Line, LineSplitter, Rope};
+use crate::{Line, LineSplitter, Rope, lines::KEPT};
 
 /// A comment, which keeps proxies from closing a quiet stream.
 pub const KEEP_ALIVE: &[u8] = b":\n\n";
@@ -91,7 +91,9 @@ impl SseParser {
             let mut line = match self.lines.next_line()? {
                 Line::Whole(line) => line,
                 Line::TooLong { head, tail } => {
-                    self.overflow(head, tail);
+                    if let Some(start) = head.strip_prefix(b"data:") {
+                        self.overflow(start.trim_ascii_start(), &tail);
+                    }
                     continue;
                 }
             };
@@ -132,8 +134,7 @@ impl SseParser {
             Data::TooLarge { .. } => usize::MAX,
         };
         if held.saturating_add(line.len()) > self.limit {
-            let tail = Bytes::copy_from_slice(&line[line.len().saturating_sub(256)..]);
-            return self.overflow(line, tail);
+            return self.overflow(&line, &line);
         }
         let mut lines = match std::mem::take(&mut self.data) {
             Data::OneLine(first) => BytesMut::from(&first[..]),
@@ -145,14 +146,19 @@ impl SseParser {
         self.data = Data::Lines(lines);
     }
 
-    fn overflow(&mut self, line_head: Bytes, tail: Bytes) {
-        let start: &[u8] = match &self.data {
-            Data::None => line_head.strip_prefix(b"data:").unwrap_or(&line_head).trim_ascii_start(),
-            Data::OneLine(data) | Data::TooLarge { head: data, .. } => data,
-            Data::Lines(data) => data,
+    /// Adds a line, known by its two ends, to data that is now past the limit.
+    fn overflow(&mut self, line_head: &[u8], line_tail: &[u8]) {
+        let (start, end): (&[u8], &[u8]) = match &self.data {
+            Data::None => (line_head, &[]),
+            Data::OneLine(data) => (data, data),
+            Data::Lines(data) => (data, data),
+            Data::TooLarge { head, tail } => (head, tail),
         };
-        self.data =
-            Data::TooLarge { head: Bytes::copy_from_slice(&start[..start.len().min(256)]), tail };
+        let end = [last_kept(end), b"\n", last_kept(line_tail)].concat();
+        self.data = Data::TooLarge {
+            head: Bytes::copy_from_slice(&start[..start.len().min(KEPT)]),
+            tail: Bytes::copy_from_slice(last_kept(&end)),
+        };
     }
 
     fn dispatch(&mut self) -> Option<SseEvent> {
@@ -168,4 +174,8 @@ impl SseParser {
         };
         (!data.trim_ascii().is_empty()).then_some(SseEvent::Data { name, data })
     }
+}
+
+fn last_kept(bytes: &[u8]) -> &[u8] {
+    &bytes[bytes.len().saturating_sub(KEPT)..]
 }
