@@ -5,6 +5,8 @@ use std::{fs, net::TcpListener};
 use serde_json::json;
 use testkit::{ERAS, Gateway, HANDSHAKE, List, Setup};
 
+use crate::printed;
+
 /// A running demo and its key. Its temporary folder lies in `tmp`.
 async fn demo() -> (Gateway, String) {
     let setup = Setup::new().env("TRUNKLINE_LISTEN", "127.0.0.1:0");
@@ -14,10 +16,6 @@ async fn demo() -> (Gateway, String) {
     let key = printed(&gateway, "  Key:").await;
     gateway.ready().await;
     (gateway, key)
-}
-
-async fn printed(gateway: &Gateway, label: &str) -> String {
-    gateway.logs(&[label]).await.rsplit(' ').next().unwrap().into()
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 //! a mistake there cannot cancel out here.
 //!
 //! ```no_run
+//! # use trunkline_testkit as testkit;
 //! use testkit::{ALICE, HANDSHAKE, Mock, Reply, STATELESS, Setup};
 //!
 //! # async fn example() {

@@ -1,0 +1,50 @@
+//! The gateway as a process, between mock servers and raw clients. One module for each topic.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails, in its helpers too")]
+
+mod access;
+mod config;
+mod demo;
+mod errors;
+mod isolation;
+mod lifecycle;
+mod limits;
+mod lists;
+mod lossless;
+mod names;
+mod network;
+mod pairings;
+mod rmcp_client;
+mod sessions;
+mod startup;
+
+use testkit::{Gateway, Mock, Setup};
+
+/// Checks that a message names each of these.
+#[track_caller]
+fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "expected {part:?} in: {text}");
+    }
+}
+
+/// The exposed name of a tool that needs no cleaning.
+fn exposed(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
+}
+
+/// A gateway in front of one server of every kind, each prepared by `script`.
+async fn with_every_kind(
+    script: impl Fn(&Mock) -> Mock,
+    setup: Setup,
+    server_settings: &str,
+) -> (Gateway, Vec<(String, Mock)>) {
+    let kinds = Mock::of_every_kind().into_iter();
+    let mocks: Vec<_> = kinds.map(|(name, mock)| (name, script(&mock))).collect();
+    (setup.servers(&mocks, server_settings).start().await, mocks)
+}
+
+/// The last word of the line of output that holds `label`.
+async fn printed(gateway: &Gateway, label: &str) -> String {
+    gateway.logs(&[label]).await.rsplit(' ').next().unwrap().into()
+}

@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    testkit::mock::pipe::main()
+}
