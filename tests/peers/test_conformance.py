@@ -34,7 +34,6 @@ NOT_ACROSS_ERAS = {
     "tasks-mrtr-input": NO_TASK,
     "tasks-request-headers": NO_TASK,
     "tasks-request-state-removal": NO_TASK,
-    "tasks-required-task-error": NO_TASK,
     "tasks-wire-fields": NO_TASK,
 }
 
