@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails, in its helpers too")]
 
 mod access;
+mod apps;
 mod config;
 mod demo;
 mod errors;
@@ -14,9 +15,13 @@ mod lossless;
 mod names;
 mod network;
 mod pairings;
+mod prompts;
+mod resources;
 mod rmcp_client;
 mod sessions;
+mod skills;
 mod startup;
+mod subscriptions;
 
 use testkit::{Gateway, Mock, Setup};
 

@@ -3,22 +3,31 @@
 use rmcp::{
     model::{CallToolRequestParams, ProtocolVersion},
     object,
-    service::{ClientLifecycleMode, ClientServiceExt},
+    service::{ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService},
     transport::{
         StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
-use testkit::{ALICE, Mock, Setup, within};
+use testkit::{ALICE, Gateway, HANDSHAKE, Mock, Revision, STATELESS, Setup, within};
 
 use crate::{exposed, with_every_kind};
 
-async fn lists_and_calls(lifecycle: ClientLifecycleMode) {
-    let (gateway, mocks) = with_every_kind(Mock::clone, Setup::new(), "").await;
+pub async fn connect(gateway: &Gateway, era: Revision) -> RunningService<RoleClient, ()> {
+    let lifecycle = if era == STATELESS {
+        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
+    } else {
+        ClientLifecycleMode::Initialize
+    };
     let config =
         StreamableHttpClientTransportConfig::with_uri(gateway.url("/mcp")).auth_header(ALICE);
     let http = reqwest::Client::builder().no_proxy().build().expect("an HTTP client");
     let transport = StreamableHttpClientTransport::with_client(http, config);
-    let client = ().serve_with_lifecycle(transport, lifecycle).await.expect("an opening");
+    ().serve_with_lifecycle(transport, lifecycle).await.expect("an opening")
+}
+
+async fn lists_and_calls(era: Revision) {
+    let (gateway, mocks) = with_every_kind(Mock::clone, Setup::new(), "").await;
+    let client = connect(&gateway, era).await;
 
     let tools = client.list_all_tools().await.expect("a list");
     let expected: Vec<_> = mocks.iter().map(|(name, _)| exposed(name, "echo")).collect();
@@ -33,11 +42,10 @@ async fn lists_and_calls(lifecycle: ClientLifecycleMode) {
 
 #[tokio::test]
 async fn rmcp_lists_and_calls_after_a_handshake() {
-    within("rmcp", lists_and_calls(ClientLifecycleMode::Initialize)).await;
+    within("rmcp", lists_and_calls(HANDSHAKE)).await;
 }
 
 #[tokio::test]
 async fn rmcp_lists_and_calls_statelessly() {
-    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-    within("rmcp", lists_and_calls(ClientLifecycleMode::Discover { preferred_versions })).await;
+    within("rmcp", lists_and_calls(STATELESS)).await;
 }

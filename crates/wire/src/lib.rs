@@ -20,7 +20,7 @@ mod user;
 pub use capabilities::ClientCapabilities;
 pub use json::{Json, JsonError, MAX_DEPTH, Object};
 pub use lines::{Line, LineSplitter};
-pub use lists::ListKind;
+pub use lists::{ListKind, SKILLS};
 pub use message::{Message, MessageError, Payload, Reply, RpcError, code};
 pub use revision::{Era, Revision, UnknownRevision};
 pub use rope::Rope;

@@ -1,3 +1,8 @@
+use crate::Object;
+
+/// The name of the Skills extension.
+pub const SKILLS: &str = "io.modelcontextprotocol/skills";
+
 /// One of the lists that a server offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ListKind {
@@ -5,10 +10,13 @@ pub enum ListKind {
     Prompts,
     Resources,
     Templates,
+    /// Skills are made of resources, and have no notification of their own.
+    Skills,
 }
 
 impl ListKind {
-    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+    pub const ALL: [Self; 5] =
+        [Self::Tools, Self::Prompts, Self::Resources, Self::Templates, Self::Skills];
 
     pub fn from_method(method: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.method() == method)
@@ -20,6 +28,7 @@ impl ListKind {
             Self::Prompts => "prompts/list",
             Self::Resources => "resources/list",
             Self::Templates => "resources/templates/list",
+            Self::Skills => "skills/list",
         }
     }
 
@@ -30,6 +39,7 @@ impl ListKind {
             Self::Prompts => "prompts",
             Self::Resources => "resources",
             Self::Templates => "resourceTemplates",
+            Self::Skills => "skills",
         }
     }
 
@@ -37,7 +47,7 @@ impl ListKind {
     pub fn identifier(self) -> &'static str {
         match self {
             Self::Tools | Self::Prompts => "name",
-            Self::Resources => "uri",
+            Self::Resources | Self::Skills => "uri",
             Self::Templates => "uriTemplate",
         }
     }
@@ -45,9 +55,18 @@ impl ListKind {
     /// The server capability under which the list is offered.
     pub fn capability(self) -> &'static str {
         match self {
-            Self::Templates => "resources",
+            Self::Templates | Self::Skills => "resources",
             other => other.member(),
         }
+    }
+
+    /// Whether a server with these capabilities has the list.
+    pub fn is_offered(self, capabilities: &Object) -> bool {
+        let declared = match self {
+            Self::Skills => capabilities.get("extensions").and_then(|all| all.at(&[SKILLS])),
+            other => capabilities.get(other.capability()),
+        };
+        declared.is_some_and(|value| !value.is_null())
     }
 
     /// The notification that announces a change.
@@ -55,7 +74,9 @@ impl ListKind {
         match self {
             Self::Tools => "notifications/tools/list_changed",
             Self::Prompts => "notifications/prompts/list_changed",
-            Self::Resources | Self::Templates => "notifications/resources/list_changed",
+            Self::Resources | Self::Templates | Self::Skills => {
+                "notifications/resources/list_changed"
+            }
         }
     }
 
@@ -64,7 +85,7 @@ impl ListKind {
         match self {
             Self::Tools => "toolsListChanged",
             Self::Prompts => "promptsListChanged",
-            Self::Resources | Self::Templates => "resourcesListChanged",
+            Self::Resources | Self::Templates | Self::Skills => "resourcesListChanged",
         }
     }
 }

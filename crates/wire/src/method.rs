@@ -11,6 +11,8 @@ pub const GET_PROMPT: &str = "prompts/get";
 pub const READ_RESOURCE: &str = "resources/read";
 pub const SUBSCRIBE: &str = "resources/subscribe";
 pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
+pub const GET_SKILL: &str = "skills/get";
+pub const READ_DIRECTORY: &str = "resources/directory/read";
 pub const COMPLETE: &str = "completion/complete";
 
 pub const ELICIT: &str = "elicitation/create";

@@ -4,7 +4,7 @@ use wire::ListKind;
 
 use super::Catalogue;
 
-/// The lists that have a change notification of their own. Templates share that of resources.
+/// The lists that have a change notification of their own. Templates and skills share that of resources.
 const ANNOUNCED: [ListKind; 3] = [ListKind::Tools, ListKind::Prompts, ListKind::Resources];
 
 /// Tells whether lists have changed without keeping them. A list that was never seen has none.
@@ -15,8 +15,13 @@ impl Fingerprints {
     pub(super) fn of(catalogue: &Catalogue) -> Self {
         let mut hashers = ANNOUNCED.map(|_| DefaultHasher::new());
         for kind in ListKind::ALL {
+            let hasher = &mut hashers[slot(kind)];
             for exposed in catalogue.entries(kind) {
-                (&exposed.name, exposed.entry.fingerprint).hash(&mut hashers[slot(kind)]);
+                (&exposed.name, exposed.entry.fingerprint).hash(hasher);
+                // Another server can change how a tool's app is addressed.
+                for uri in &exposed.entry.ui_resources {
+                    catalogue.uris.rewritten(exposed.source, uri).hash(hasher);
+                }
             }
         }
         Self(hashers.map(|hasher| Some(hasher.finish())))
@@ -27,7 +32,11 @@ impl Fingerprints {
     }
 
     pub fn adopt(&mut self, kind: ListKind, current: Self) {
-        self.0[slot(kind)] = current.0[slot(kind)];
+        let known = &mut self.0[slot(kind)];
+        // Listing templates does not bring a client's resources up to date.
+        if ANNOUNCED.contains(&kind) || known.is_none() {
+            *known = current.0[slot(kind)];
+        }
     }
 
     /// Adopts one list that differs, and names it.
@@ -43,6 +52,6 @@ fn slot(kind: ListKind) -> usize {
     match kind {
         ListKind::Tools => 0,
         ListKind::Prompts => 1,
-        ListKind::Resources | ListKind::Templates => 2,
+        ListKind::Resources | ListKind::Templates | ListKind::Skills => 2,
     }
 }

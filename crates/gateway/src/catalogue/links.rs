@@ -5,11 +5,14 @@ use std::{borrow::Cow, collections::HashMap, sync::Arc};
 use dashmap::DashMap;
 use wire::User;
 
-use super::{Catalogue, Uris};
+use super::{
+    Catalogue, Uris,
+    skills::{ENTRY_POINT, folders},
+};
 
 /// A user's latest links are remembered, up to twice this many bytes of them.
 const GENERATION_BYTES: usize = 512 << 10;
-/// A longer URI (`data:`, say) is not worth a user's memory.
+/// A longer URI is not worth a user's memory, and is marked instead.
 const LONGEST: usize = 8 << 10;
 
 #[derive(Default)]
@@ -54,15 +57,20 @@ impl Links {
         uri: &str,
     ) -> Option<String> {
         let uris = &catalogue.uris;
-        if Uris::is_marked(uri) || uris.claimant(uri).is_some() {
-            return uris.rewritten(source, uri);
-        }
-        if uri.len() > LONGEST || catalogue.sources[source].capability(&["resources"]).is_none() {
+        let giver = &catalogue.sources[source];
+        // A client opens these by itself, which a mark would prevent.
+        let is_web = uri.starts_with("https://") || uri.starts_with("http://");
+        let opens_itself = uri.starts_with("data:") || (is_web && !giver.has_resources());
+        if opens_itself && !Uris::is_marked(uri) {
             return None;
         }
-        let server = catalogue.sources[source].server.config().name.as_str();
+        let rewritten = uris.rewritten(source, uri);
+        if rewritten.is_some() || uris.claimant(uri).is_some() {
+            return rewritten;
+        }
+        let server = giver.server.config().name.as_str();
         let mut remembered = self.0.entry(user.clone()).or_default();
-        if remembered.get(uri).is_some_and(|giver| **giver != *server) {
+        if uri.len() > LONGEST || remembered.giver(uri).is_some_and(|giver| **giver != *server) {
             return Some(uris.mark(source, uri));
         }
         remembered.add(uri, server);
@@ -70,13 +78,20 @@ impl Links {
     }
 
     fn giver(&self, user: &User, uri: &str) -> Option<Arc<str>> {
-        self.0.get(user)?.get(uri).cloned()
+        self.0.get(user)?.giver(uri).cloned()
     }
 }
 
 impl Remembered {
     fn get(&self, uri: &str) -> Option<&Arc<str>> {
         self.new.get(uri).or_else(|| self.old.get(uri))
+    }
+
+    /// A skill's `SKILL.md` stands for its whole folder.
+    fn giver(&self, uri: &str) -> Option<&Arc<str>> {
+        let short = |folder: &&str| folder.len() <= LONGEST;
+        let of_skill = |folder: &str| self.get(&[folder, ENTRY_POINT].concat());
+        self.get(uri).or_else(|| folders(uri).filter(short).find_map(of_skill))
     }
 
     fn add(&mut self, uri: &str, server: &str) {

@@ -3,9 +3,11 @@
 //! A [`Catalogue`] is immutable. A change to any server's offer only discards it; the next request
 //! builds another, so a burst of changes costs one build.
 
+mod apps;
 mod cache;
 mod fingerprints;
 mod links;
+mod skills;
 mod stock;
 mod summary;
 mod template;
@@ -33,6 +35,10 @@ pub struct Source {
 impl Source {
     fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {
         self.stock.as_ref().map_or(&[], |stock| stock.entries(kind))
+    }
+
+    pub fn has_resources(&self) -> bool {
+        self.capability(&["resources"]).is_some()
     }
 
     /// One of the capabilities that the server declared.
@@ -64,9 +70,8 @@ pub struct Catalogue {
     pub uris: Uris,
     pub capabilities: Object,
     pub instructions: Option<Json>,
-    lists: [List; 4],
-    /// An MCP App calls its server's tools by their own names. `None` where two apps share a name.
-    app_tools: HashMap<String, Option<usize>>,
+    lists: [List; ListKind::ALL.len()],
+    app_tools: apps::AppTools,
     fingerprints: OnceLock<Fingerprints>,
 }
 
@@ -76,14 +81,16 @@ impl Catalogue {
         let lists = ListKind::ALL.map(|kind| {
             let names = match kind {
                 ListKind::Tools | ListKind::Prompts => exposed_names(&sources, kind, name_limit),
-                ListKind::Resources | ListKind::Templates => uris.exposed_lists(&sources, kind),
+                ListKind::Resources | ListKind::Templates | ListKind::Skills => {
+                    uris.exposed_lists(&sources, kind)
+                }
             };
             List::new(&sources, kind, names)
         });
         Self {
             capabilities: summary::capabilities(&sources),
             instructions: summary::instructions(&sources),
-            app_tools: app_tools(&lists[ListKind::Tools as usize].entries, sources.len()),
+            app_tools: apps::tools(&lists[ListKind::Tools as usize].entries, &sources),
             fingerprints: OnceLock::new(),
             sources,
             uris,
@@ -106,6 +113,11 @@ impl Catalogue {
         list.by_name.get(name).copied().or_else(by_app).map(|index| &list.entries[index])
     }
 
+    /// Whether this is the own name of tools in several MCP Apps, and so leads to none.
+    pub fn is_shared_by_apps(&self, name: &str) -> bool {
+        self.app_tools.get(name) == Some(&None)
+    }
+
     /// A list as a JSON array. `adapt` fits a definition to clients of `era`, and must be the same
     /// function whenever `era` is.
     pub fn render(&self, kind: ListKind, era: wire::Era, adapt: impl Fn(&mut Object)) -> Json {
@@ -123,6 +135,11 @@ impl Catalogue {
         let mut definition = exposed.entry.definition.clone();
         if exposed.name != exposed.entry.name {
             definition.set(kind.identifier(), exposed.name.as_str());
+            if kind == ListKind::Skills {
+                definition.edit_at(&["resources", "uri"], &mut |uri| {
+                    Some(self.uris.mark(exposed.source, &uri.as_str()?).into())
+                });
+            }
         }
         if !exposed.entry.ui_resources.is_empty() {
             for path in UI_RESOURCE_PATHS {
@@ -159,22 +176,4 @@ fn exposed_names(sources: &[Source], kind: ListKind, limit: usize) -> Vec<Vec<St
         names: source.entries(kind).iter().map(|entry| entry.name.as_str()).collect(),
     });
     policy::assign_names(&namespaces.collect::<Vec<_>>(), limit, &[])
-}
-
-fn app_tools(tools: &[Exposed], sources: usize) -> HashMap<String, Option<usize>> {
-    let mut has_app = vec![false; sources];
-    for tool in tools {
-        has_app[tool.source] |= !tool.entry.ui_resources.is_empty();
-    }
-    let mut by_own_name = HashMap::default();
-    for (index, tool) in tools.iter().enumerate() {
-        // Names of the exposed form are left alone, or an app's server could answer for another.
-        if has_app[tool.source] && !tool.entry.name.starts_with("mcp__") {
-            by_own_name
-                .entry(tool.entry.name.clone())
-                .and_modify(|found| *found = None)
-                .or_insert(Some(index));
-        }
-    }
-    by_own_name
 }

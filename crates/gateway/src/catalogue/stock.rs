@@ -40,10 +40,10 @@ const OPTIONAL_MEMBERS: [(&str, Shape); 9] = [
 
 pub struct Stock {
     pub offer: Arc<Offer>,
-    lists: [Vec<Arc<Entry>>; 4],
+    lists: [Vec<Arc<Entry>>; ListKind::ALL.len()],
 }
 
-/// A tool, prompt, resource or template.
+/// A tool, prompt, resource, template or skill.
 pub struct Entry {
     /// The server's own name for it, or its URI.
     pub name: String,
@@ -56,7 +56,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Flaw {
+pub(super) enum Flaw {
     #[error("its {0} is not {1}")]
     Shape(&'static str, &'static str),
     #[error("its key {0:?} is repeated or in the wrong case")]
@@ -98,7 +98,9 @@ impl Entry {
         }
         let name = definition.str(identifier).filter(|name| !name.is_empty());
         let name = name.ok_or(Flaw::Shape(identifier, "a string with text in it"))?.into_owned();
-        if definition.str("name").is_none() {
+        if kind == ListKind::Skills {
+            super::skills::check(&name, &mut definition)?;
+        } else if definition.str("name").is_none() {
             return Err(Flaw::Shape("name", STRING.0));
         }
         for (member, (expected, fits)) in OPTIONAL_MEMBERS {

@@ -1,10 +1,10 @@
 //! What the gateway says about itself, which is what its servers say about themselves.
 
-use wire::{Json, Object};
+use wire::{Json, Object, SKILLS};
 
 use super::Source;
 
-/// Extensions that work through the gateway. Others have methods that it could not route.
+/// Extensions that pass through the gateway as they are. Others have methods to be routed.
 const EXTENSIONS: [&str; 1] = ["io.modelcontextprotocol/ui"];
 
 pub fn capabilities(sources: &[Source]) -> Object {
@@ -30,10 +30,18 @@ pub fn capabilities(sources: &[Source]) -> Object {
     for name in ["completions", "logging"].into_iter().filter(|name| any(&[name])) {
         capabilities.set(name, Json::EMPTY_OBJECT);
     }
-    let extensions: Object = EXTENSIONS
+    let mut extensions: Object = EXTENSIONS
         .into_iter()
         .filter_map(|name| Some((name, first(&["extensions", name])?)))
         .collect();
+    if sources.iter().any(Source::has_skills) {
+        let mut skills = Object::new();
+        // A client takes it to hold for every skill.
+        if sources.iter().filter(|source| source.has_skills()).all(Source::reads_directories) {
+            skills.set("directoryRead", true);
+        }
+        extensions.set(SKILLS, skills);
+    }
     if !extensions.is_empty() {
         capabilities.set("extensions", extensions);
     }

@@ -14,6 +14,16 @@ impl Pattern {
         Self { start, rest: parts.map(after_expression).collect() }
     }
 
+    /// Matches everything inside a folder.
+    pub fn below(folder: &str) -> Self {
+        Self { start: format!("{folder}/"), rest: vec![String::new()] }
+    }
+
+    /// What every match starts with.
+    pub fn start(&self) -> &str {
+        &self.start
+    }
+
     pub fn matches(&self, uri: &str) -> bool {
         let Some(uri) = uri.strip_prefix(&self.start) else { return false };
         let Some((end, middle)) = self.rest.split_last() else { return uri.is_empty() };

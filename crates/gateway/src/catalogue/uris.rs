@@ -4,20 +4,31 @@
 //! a URI as it is, and only a later one's clash gets a mark after its scheme:
 //! `file:///notes` becomes `file://mcp--docs//notes`. The scheme stays, since apps act on it (`ui://`).
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap, ops::Bound};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use ring::digest::{SHA256, digest};
 use wire::ListKind;
 
-use super::{Source, template::Pattern};
+use super::{Source, skills::folders, template::Pattern};
 
 const MARK: &str = "mcp--";
+
+/// Any server may use these without listing them, so they do not tell whose a URI is.
+const COMMON_SCHEMES: [&str; 5] = ["", "file://", "git://", "http://", "https://"];
+
+/// From URI to the place of the server that keeps it. Sorted, so a prefix is a range.
+type Claims = BTreeMap<String, usize>;
 
 #[derive(Default)]
 pub struct Uris {
     tags: Vec<String>,
-    listed: HashMap<String, usize>,
+    listed: Claims,
+    /// The folders of skills. Each is claimed with all that is in it.
+    roots: Claims,
+    /// Each server's skill folders that clash. Their files are all marked, and so stay together.
+    marked_roots: Vec<HashSet<String>>,
+    /// In config order. One that clashes still claims what no earlier server does.
     templates: Vec<(Pattern, usize)>,
     /// The one server that uses each scheme; `None` where several do.
     schemes: HashMap<String, Option<usize>>,
@@ -30,52 +41,71 @@ impl Uris {
         let mut uris = Self::default();
         for (index, source) in sources.iter().enumerate() {
             uris.tags.push(tag(&source.server.config().name));
-            // Templates first, while `listed` holds only earlier servers' URIs.
-            let unclaimed: Vec<_> = (source.entries(ListKind::Templates).iter())
-                .filter(|template| !uris.template_clashes(index, &template.name))
-                .collect();
+            uris.claim_skills(index, source);
             let apps = source.entries(ListKind::Tools).iter().flat_map(|tool| &tool.ui_resources);
-            for uri in source
-                .entries(ListKind::Resources)
-                .iter()
-                .map(|resource| &resource.name)
-                .chain(apps)
-            {
+            let resources = source.entries(ListKind::Resources).iter().map(|entry| &entry.name);
+            for uri in resources.chain(apps) {
+                uris.note_scheme(uri, index);
                 if uris.rewritten(index, uri).is_none() {
                     uris.listed.insert(uri.clone(), index);
-                    uris.note_scheme(uri, index);
                 }
             }
-            for template in unclaimed {
-                uris.templates.push((Pattern::new(&template.name), index));
+            for template in source.entries(ListKind::Templates) {
                 uris.note_scheme(&template.name, index);
+                uris.templates.push((Pattern::new(&template.name), index));
             }
         }
-        let mut with_resources =
-            (0..sources.len()).filter(|index| sources[*index].capability(&["resources"]).is_some());
+        let mut with_resources = (0..sources.len()).filter(|index| sources[*index].has_resources());
         uris.sole = with_resources.next().filter(|_| with_resources.next().is_none());
         uris
     }
 
-    fn note_scheme(&mut self, uri: &str, source: usize) {
-        let user = self.schemes.entry(split(uri).0.to_owned()).or_insert(Some(source));
-        *user = user.filter(|user| *user == source);
+    fn claim_skills(&mut self, index: usize, source: &Source) {
+        self.marked_roots.push(HashSet::default());
+        if source.has_skills() {
+            // It need not list them.
+            self.note_scheme("skill://", index);
+        }
+        // An outer skill comes first, and takes those inside it along.
+        let mut roots: Vec<_> = source.skill_roots().collect();
+        roots.sort_unstable();
+        for root in roots {
+            if self.rewritten(index, root).is_some() || self.clashes(index, &Pattern::below(root)) {
+                self.marked_roots[index].insert(root.into());
+            } else {
+                self.roots.insert(root.into(), index);
+            }
+        }
     }
 
-    fn template_clashes(&self, source: usize, template: &str) -> bool {
-        let pattern = Pattern::new(template);
-        split(template).1.starts_with(MARK)
-            || self
-                .templates
-                .iter()
-                .any(|(other, owner)| *owner < source && pattern.overlaps(other))
-            || self.listed.iter().any(|(uri, owner)| *owner < source && pattern.matches(uri))
+    fn note_scheme(&mut self, uri: &str, source: usize) {
+        let scheme = split(uri).0;
+        if !COMMON_SCHEMES.contains(&scheme) {
+            let user = self.schemes.entry(scheme.to_owned()).or_insert(Some(source));
+            *user = user.filter(|user| *user == source);
+        }
+    }
+
+    /// Whether an earlier server claims some URI that could match.
+    fn clashes(&self, source: usize, pattern: &Pattern) -> bool {
+        let start = pattern.start();
+        let mut templates = self.templates.iter().take_while(|(_, owner)| *owner < source);
+        Self::is_marked(start)
+            || templates.any(|(other, _)| pattern.overlaps(other))
+            || starting_with(&self.listed, start)
+                .any(|(uri, owner)| owner < source && pattern.matches(uri))
+            || starting_with(&self.roots, start).any(|(_, owner)| owner < source)
+            || self.skill_owner(start).is_some_and(|owner| owner < source)
+    }
+
+    fn skill_owner(&self, uri: &str) -> Option<usize> {
+        folders(uri).find_map(|folder| self.roots.get(folder).copied())
     }
 
     pub(super) fn exposed_lists(&self, sources: &[Source], kind: ListKind) -> Vec<Vec<String>> {
         let expose = |source: usize, uri: &str| match kind {
             ListKind::Templates => {
-                self.template_clashes(source, uri).then(|| self.mark(source, uri))
+                self.clashes(source, &Pattern::new(uri)).then(|| self.mark(source, uri))
             }
             _ => self.rewritten(source, uri),
         };
@@ -88,12 +118,12 @@ impl Uris {
         sources.iter().enumerate().map(list).collect()
     }
 
-    /// The server that lists a URI, or a template for it.
+    /// The server that lists a URI, a skill that holds it, or a template for it.
     pub fn claimant(&self, uri: &str) -> Option<usize> {
         let by_template = || {
             self.templates.iter().find(|(pattern, _)| pattern.matches(uri)).map(|(_, owner)| *owner)
         };
-        self.listed.get(uri).copied().or_else(by_template)
+        self.listed.get(uri).copied().or_else(|| self.skill_owner(uri)).or_else(by_template)
     }
 
     /// The only server that a URI which nobody claims can be meant for.
@@ -103,7 +133,8 @@ impl Uris {
 
     /// The form in which a server's URI must be handed out, if as it is it would lead elsewhere.
     pub fn rewritten(&self, source: usize, uri: &str) -> Option<String> {
-        let leads_elsewhere = split(uri).1.starts_with(MARK)
+        let leads_elsewhere = Self::is_marked(uri)
+            || folders(uri).any(|folder| self.marked_roots[source].contains(folder))
             || self.claimant(uri).is_some_and(|owner| owner != source);
         leads_elsewhere.then(|| self.mark(source, uri))
     }
@@ -123,6 +154,13 @@ impl Uris {
     pub fn is_marked(uri: &str) -> bool {
         split(uri).1.starts_with(MARK)
     }
+}
+
+fn starting_with<'a>(claims: &'a Claims, start: &'a str) -> impl Iterator<Item = (&'a str, usize)> {
+    let from_start = claims.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+    from_start
+        .map(|(uri, owner)| (uri.as_str(), *owner))
+        .take_while(move |(uri, _)| uri.starts_with(start))
 }
 
 /// Splits after `scheme:` or `scheme://`.

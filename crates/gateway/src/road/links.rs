@@ -1,6 +1,6 @@
 //! Makes every URI in an outcome lead back to the server that gave it.
 
-use wire::{Json, call::Outcome, method};
+use wire::{Json, Object, call::Outcome, method};
 
 use super::Routed;
 
@@ -12,6 +12,7 @@ fn uri_paths(method: &str) -> &'static [&'static [&'static str]] {
             &[&["messages", "content", "uri"], &["messages", "content", "resource", "uri"]]
         }
         method::READ_RESOURCE => &[&["contents", "uri"]],
+        method::READ_DIRECTORY => &[&["resources", "uri"]],
         _ => &[],
     }
 }
@@ -19,6 +20,9 @@ fn uri_paths(method: &str) -> &'static [&'static [&'static str]] {
 impl Routed {
     pub(super) fn expose_uris(&self, outcome: &mut Outcome) {
         match outcome {
+            Outcome::Result(result) if self.call.method == method::GET_SKILL => {
+                self.expose_skill(result)
+            }
             Outcome::Result(result) => {
                 let paths = uri_paths(self.call.method);
                 // Inside a string its quotes would be escaped, so text alone never makes us descend.
@@ -40,12 +44,35 @@ impl Routed {
         }
     }
 
+    /// A skill's files must share its folder, so if one needs a mark, all get it.
+    fn expose_skill(&self, result: &mut Object) {
+        const PATHS: [&[&str]; 2] = [&["skill", "uri"], &["skill", "resources", "uri"]];
+        let mut clashes = false;
+        for path in PATHS {
+            result.edit_at(path, &mut |uri| {
+                clashes = clashes || self.expose_uri(uri).is_some();
+                None
+            });
+        }
+        for path in PATHS.into_iter().filter(|_| clashes) {
+            result.edit_at(path, &mut |uri| Some(self.mark(&uri.as_str()?)));
+        }
+    }
+
+    fn mark(&self, uri: &str) -> Json {
+        self.catalogue.uris.mark(self.target.source, uri).into()
+    }
+
     fn expose_uri(&self, uri: &Json) -> Option<Json> {
         let uri = uri.as_str()?;
         if self.call.method == method::READ_RESOURCE
             && self.call.params.str("uri").as_ref() == Some(&uri)
         {
             return self.target.asked_uri.clone();
+        }
+        let is_in_skill = matches!(self.call.method, method::GET_SKILL | method::READ_DIRECTORY);
+        if is_in_skill && self.target.asked_uri.is_some() {
+            return Some(self.mark(&uri));
         }
         self.gateway
             .links

@@ -1,6 +1,7 @@
 //! The one road that every call takes: resolve the name, forward, and make what comes back fit the
 //! gateway's names. There is no side door.
 
+mod gaps;
 mod links;
 mod live;
 mod resolve;
@@ -22,8 +23,14 @@ use wire::{
 use crate::{Gateway, catalogue::Catalogue};
 
 /// The methods that are forwarded to the server they name.
-const FORWARDED: [&str; 4] =
-    [method::CALL_TOOL, method::GET_PROMPT, method::READ_RESOURCE, method::COMPLETE];
+const FORWARDED: [&str; 6] = [
+    method::CALL_TOOL,
+    method::GET_PROMPT,
+    method::READ_RESOURCE,
+    method::COMPLETE,
+    method::GET_SKILL,
+    method::READ_DIRECTORY,
+];
 
 pub fn forwarded(method: &str) -> Option<&'static str> {
     FORWARDED.into_iter().find(|known| *known == method)
@@ -96,6 +103,7 @@ impl Routed {
                 Box::pin(rounds::settle(server, user, &mut self.call, &events, outcome, limits))
                     .await;
         }
+        self.cover_gap(&mut outcome);
         self.expose_uris(&mut outcome);
         outcome
     }

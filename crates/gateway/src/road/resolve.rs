@@ -2,7 +2,7 @@
 
 use wire::{Json, ListKind, Object, RpcError, User, call::Call, code, method};
 
-use crate::catalogue::{Catalogue, Links};
+use crate::catalogue::{Catalogue, Links, Source};
 
 /// The members of params that the gateway acts on, so that a server must read them as it does.
 const DECIDING_KEYS: [&str; 8] =
@@ -23,6 +23,12 @@ pub enum RouteError {
     UnknownPrompt(String),
     #[error("Resource not found: {0}")]
     UnknownResource(String),
+    #[error("No server has a {0} at {1}")]
+    UnknownInSkills(&'static str, String),
+    #[error(
+        "Several servers with MCP Apps have a tool named {0}; call it by its name in tools/list"
+    )]
+    SharedByApps(String),
     #[error("Invalid params: {0} must be {1}")]
     Shape(&'static str, &'static str),
     #[error("Invalid params: the key {0:?} is repeated or in the wrong case")]
@@ -31,7 +37,13 @@ pub enum RouteError {
 
 impl RouteError {
     pub(super) fn is_unknown(&self) -> bool {
-        matches!(self, Self::UnknownTool(_) | Self::UnknownPrompt(_) | Self::UnknownResource(_))
+        matches!(
+            self,
+            Self::UnknownTool(_)
+                | Self::UnknownPrompt(_)
+                | Self::UnknownResource(_)
+                | Self::UnknownInSkills(..)
+        )
     }
 }
 
@@ -68,6 +80,7 @@ pub fn resolve(
             call.params.set("ref", reference);
             Ok(target)
         }
+        method::GET_SKILL | method::READ_DIRECTORY => in_skills(catalogue, links, user, call),
         _ => resource(catalogue, links, user, &mut call.params),
     }
 }
@@ -78,9 +91,13 @@ fn unambiguous(object: &Object, known: &[&str]) -> Result<(), RouteError> {
 
 fn tool(catalogue: &Catalogue, call: &mut Call) -> Result<Target, RouteError> {
     let name = call.params.str("name").ok_or(RouteError::Shape("name", "a string"))?;
-    let tool = catalogue
-        .find(ListKind::Tools, &name)
-        .ok_or_else(|| RouteError::UnknownTool(name.into_owned()))?;
+    let tool = catalogue.find(ListKind::Tools, &name).ok_or_else(|| {
+        if catalogue.is_shared_by_apps(&name) {
+            RouteError::SharedByApps(name.into_owned())
+        } else {
+            RouteError::UnknownTool(name.into_owned())
+        }
+    })?;
     match call.params.raw("arguments") {
         None | Some(b"null") => call.params.set("arguments", Json::EMPTY_OBJECT),
         Some([b'{', ..]) => {}
@@ -113,6 +130,31 @@ fn template(
     };
     holder.set("uri", &template.entry.name_json);
     Ok(Target { source: template.source, asked_uri: None })
+}
+
+/// Finds only a server that declared the method.
+fn in_skills(
+    catalogue: &Catalogue,
+    links: &Links,
+    user: &User,
+    call: &mut Call,
+) -> Result<Target, RouteError> {
+    let (what, is_able): (_, fn(&Source) -> bool) = match call.method {
+        method::GET_SKILL => ("skill", Source::has_skills),
+        _ => ("readable directory", Source::reads_directories),
+    };
+    let mut params = call.params.clone();
+    match resource(catalogue, links, user, &mut params) {
+        Ok(target) if is_able(&catalogue.sources[target.source]) => {
+            call.params = params;
+            Ok(target)
+        }
+        Ok(_) | Err(RouteError::UnknownResource(_)) => Err(RouteError::UnknownInSkills(
+            what,
+            call.params.str("uri").unwrap_or_default().into(),
+        )),
+        Err(error) => Err(error),
+    }
 }
 
 fn resource(

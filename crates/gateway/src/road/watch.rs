@@ -18,6 +18,8 @@ pub struct Watch {
     pub uri: String,
     own_uri: String,
     server: String,
+    gateway: Arc<Gateway>,
+    identity: Arc<Identity>,
     _subscription: Subscription,
 }
 
@@ -37,6 +39,8 @@ impl Gateway {
             uri: uri.as_str().unwrap_or_default().into_owned(),
             own_uri,
             server: server.config().name.clone(),
+            gateway: self.clone(),
+            identity: identity.clone(),
             _subscription: subscription,
         })
     }
@@ -52,6 +56,20 @@ impl Watch {
         let below = updated.strip_prefix(&self.own_uri)?;
         let is_within =
             below.is_empty() || self.own_uri.ends_with('/') || below.starts_with(['/', '#', '?']);
-        is_within.then(|| note.params.clone().with("uri", format!("{}{below}", self.uri)))
+        if !is_within {
+            return None;
+        }
+        let mut uri = format!("{}{below}", self.uri);
+        // What lies below an unmarked URI may be another server's, or unknown so far.
+        if !below.is_empty() && self.uri == self.own_uri {
+            let catalogue = self.gateway.catalogue(&self.identity);
+            let source = catalogue.server(&self.server)?;
+            uri = self
+                .gateway
+                .links
+                .hand_out(&catalogue, &self.identity.user, source, &uri)
+                .unwrap_or(uri);
+        }
+        Some(note.params.clone().with("uri", uri))
     }
 }

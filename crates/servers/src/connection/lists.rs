@@ -57,7 +57,9 @@ impl Connection {
 
     async fn follow_list(&self, kind: ListKind, update: impl Fn(ListKind, Vec<Object>) -> bool) {
         let stale = &self.peer.stale[kind as usize];
-        let poll = if self.greeting.announces_changes(kind) { POLL_ANNOUNCED } else { POLL_SILENT };
+        // A skill's digests change with its files, which no list change announces.
+        let is_announced = kind != ListKind::Skills && self.greeting.announces_changes(kind);
+        let poll = if is_announced { POLL_ANNOUNCED } else { POLL_SILENT };
         let (mut rest, mut retries, mut wait) = (SHORTEST_REST, Backoff::default(), poll);
         loop {
             if timeout(Duration::ZERO, stale.notified()).await.is_err() {
@@ -80,7 +82,7 @@ impl Connection {
     }
 
     fn offered(&self) -> impl Iterator<Item = ListKind> {
-        ListKind::ALL.into_iter().filter(|kind| self.greeting.has(kind.capability()))
+        ListKind::ALL.into_iter().filter(|kind| kind.is_offered(&self.greeting.capabilities))
     }
 
     async fn read_list(&self, kind: ListKind) -> Result<Vec<Object>, ListError> {

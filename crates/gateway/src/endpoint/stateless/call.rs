@@ -195,7 +195,14 @@ impl StatelessCall {
     fn reply(&self, outcome: Outcome) -> Reply {
         let method = self.subject.method();
         match outcome {
-            Outcome::Result(result) if method == method::READ_RESOURCE => Ok(cacheable(result)),
+            Outcome::Result(result)
+                if matches!(
+                    method,
+                    method::READ_RESOURCE | method::GET_SKILL | method::READ_DIRECTORY
+                ) =>
+            {
+                Ok(cacheable(result))
+            }
             Outcome::Result(result) => Ok(result),
             Outcome::InputRequired(result) => {
                 let state = result.get("requestState").map(State::Server);

@@ -64,7 +64,7 @@ impl Endpoint {
         let catalogue = self.gateway.settled_catalogue(identity).await;
         let mut result = Object::new();
         if let Some(kind) = kind {
-            if !catalogue.capabilities.contains(kind.capability()) {
+            if !kind.is_offered(&catalogue.capabilities) {
                 return Err(exchange::no_such_method(method));
             }
             exchange::refuse_cursor(params)?;

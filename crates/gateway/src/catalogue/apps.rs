@@ -1,0 +1,35 @@
+//! MCP Apps. An app's code knows nothing of the gateway, so it calls its server's tools by their
+//! own names.
+
+use foldhash::HashMap;
+use wire::{Json, ListKind};
+
+use super::{Entry, Exposed, Source};
+
+/// From a tool's own name to its place in the list; `None` where two apps share the name.
+pub type AppTools = HashMap<String, Option<usize>>;
+
+pub fn tools(tools: &[Exposed], sources: &[Source]) -> AppTools {
+    let has_app: Vec<_> = sources.iter().map(has_app).collect();
+    let mut by_own_name = AppTools::default();
+    for (index, Exposed { source, entry, .. }) in tools.iter().enumerate() {
+        // Names of the exposed form are left alone, or an app's server could answer for another.
+        if has_app[*source] && !entry.name.starts_with("mcp__") && is_for_apps(entry) {
+            let found = by_own_name.entry(entry.name.clone());
+            found.and_modify(|found| *found = None).or_insert(Some(index));
+        }
+    }
+    by_own_name
+}
+
+fn has_app(source: &Source) -> bool {
+    source.entries(ListKind::Tools).iter().any(|tool| !tool.ui_resources.is_empty())
+        || source.entries(ListKind::Resources).iter().any(|page| page.name.starts_with("ui://"))
+}
+
+/// A client enforces `visibility` by looking the name up in its list, where own names do not occur.
+fn is_for_apps(tool: &Entry) -> bool {
+    let callers = tool.definition.get("_meta").and_then(|meta| meta.at(&["ui", "visibility"]));
+    let is_app = |caller: &Json| caller.as_str().as_deref() == Some("app");
+    callers.and_then(|callers| callers.items()).is_none_or(|callers| callers.iter().any(is_app))
+}
