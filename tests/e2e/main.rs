@@ -4,9 +4,12 @@
 
 mod access;
 mod apps;
+mod batches;
+mod cancellation;
 mod config;
 mod demo;
 mod errors;
+mod headers;
 mod isolation;
 mod lifecycle;
 mod limits;
@@ -14,12 +17,15 @@ mod lists;
 mod lossless;
 mod names;
 mod network;
+mod notifications;
 mod pairings;
 mod prompts;
+mod questions;
 mod resources;
 mod rmcp_client;
 mod sessions;
 mod skills;
+mod sse_clients;
 mod startup;
 mod subscriptions;
 

@@ -14,6 +14,7 @@ pub mod meta;
 pub mod method;
 mod revision;
 mod rope;
+pub mod sampling;
 pub mod sse;
 mod user;
 

@@ -94,6 +94,13 @@ pub fn failure_reply(method: &str, failure: &Failure) -> Reply {
         .with("isError", true))
 }
 
+/// The URL elicitations in an error that says "visit these, then call again".
+pub fn urls_to_visit(error: &RpcError) -> Vec<Object> {
+    let data = error.data().filter(|_| error.code() == Some(code::URL_ELICITATION_REQUIRED));
+    let wanted = data.and_then(|data| data.at(&["elicitations"])?.items()).unwrap_or_default();
+    wanted.iter().filter_map(Json::object).collect()
+}
+
 pub fn text_block(text: String) -> Object {
     Object::new().with("type", "text").with("text", text)
 }

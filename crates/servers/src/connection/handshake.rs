@@ -34,6 +34,17 @@ impl Default for Session {
 }
 
 impl Connection {
+    /// Servers ask for roots as they start or hear of a change, and keep what they got. Telling one of
+    /// a change as a call begins makes it ask again while there is a client to ask.
+    pub(super) fn offer_missed_roots(&self, call: &Call) {
+        if self.peer.missed_roots.load(Ordering::Relaxed)
+            && call.client.capabilities.missing_for(method::LIST_ROOTS, &Object::new()).is_none()
+            && self.peer.missed_roots.swap(false, Ordering::Relaxed)
+        {
+            self.roots_changed();
+        }
+    }
+
     pub(super) fn wants_more_logs(&self, call: &Call) -> bool {
         let set = self.session.log_level.load(Ordering::Relaxed);
         call.log_level.is_some_and(|level| (level as u8) < set)

@@ -75,6 +75,7 @@ fn stopped() -> Fault {
 impl Connection {
     fn new(peer: OwnedPeer, greeting: Offer, plan: &Plan) -> Self {
         let (config, settings) = (plan.config.clone(), plan.settings.clone());
+        peer.revision.get_or_init(|| greeting.revision);
         let (session, listening) = Default::default();
         Self { peer, greeting, config, settings, session, listening }
     }
@@ -100,6 +101,7 @@ impl Connection {
         if self.era() == Era::Handshake && self.wants_more_logs(call) {
             Box::pin(self.raise_log_level(call)).await;
         }
+        self.offer_missed_roots(call);
         let mut own_round = call.round.as_ref().and_then(|round| self.complete_round(round));
         for _ in 0..=self.settings.limits.question_rounds {
             let stamp = (self.era() == Era::Stateless).then(|| Stamp {

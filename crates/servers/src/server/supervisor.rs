@@ -188,8 +188,11 @@ impl Supervisor {
         let listener = move |method: String, params| {
             let (Some(server), Some(slot)) = (server.upgrade(), slot.upgrade()) else { return };
             let user = slot.owner.get().cloned();
-            // Anything else on a shared connection could belong to one user's call.
-            let is_public = || method == method::RESOURCE_UPDATED && server.pool.read().is_shared;
+            // These reach only the clients that subscribed or were asked. Anything else on a shared
+            // connection could belong to one user's call.
+            let is_filtered =
+                [method::RESOURCE_UPDATED, method::ELICITATION_COMPLETE].contains(&&*method);
+            let is_public = || is_filtered && server.pool.read().is_shared;
             if user.is_some() || is_public() {
                 server.notice(user, NoticeKind::Notification { method, params });
             }

@@ -26,6 +26,20 @@ pub struct Client {
     pub capabilities: ClientCapabilities,
 }
 
+impl Client {
+    /// The id of a request outside any session. A session's id is random in all its 128 bits.
+    pub fn sessionless_id(random: u64) -> u128 {
+        random.into()
+    }
+
+    /// Whether nothing tells the two apart. Without sessions, that is all that can be known.
+    pub fn resembles(&self, other: &Self) -> bool {
+        let is_sessionless = |client: &Self| u64::try_from(client.id).is_ok();
+        self.id == other.id
+            || (is_sessionless(self) && is_sessionless(other) && self.info == other.info)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Call {
     pub method: &'static str,

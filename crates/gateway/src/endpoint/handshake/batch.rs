@@ -17,6 +17,9 @@ use crate::endpoint::{
     http::Refusal,
 };
 
+/// Every member runs at once, and every response is held until the last.
+const MAX_MEMBERS: usize = 1000;
+
 pub struct Batch {
     members: SelectAll<BoxStream<'static, Turn>>,
     responses: Rope,
@@ -32,6 +35,9 @@ impl Batch {
     ) -> Result<Self, Refusal> {
         if session.revision > Revision::V2025_03_26 {
             return Err(Refusal::Batch);
+        }
+        if messages.len() > MAX_MEMBERS {
+            return Err(Refusal::LongBatch { limit: MAX_MEMBERS });
         }
         let member = |message: Result<Message, MessageError>| {
             let (endpoint, identity, session) =

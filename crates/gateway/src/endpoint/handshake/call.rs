@@ -7,10 +7,10 @@ use tokio::sync::oneshot;
 use wire::{
     Json, Message, Object, Reply, Rope, RpcError,
     call::{Event, Outcome, Question},
-    code, method,
+    code, method, sampling,
 };
 
-use super::{downgrade, reply, session::Session};
+use super::{downgrade, forms, reply, session::Session};
 use crate::{
     endpoint::exchange::{self, Audience, Exchange, Turn},
     road::{LiveCall, Step},
@@ -103,19 +103,9 @@ impl Running {
     }
 
     fn ask(&mut self, Question { method, mut params, mut answer }: Question) -> Option<Rope> {
-        if !self.can_ask || self.session.client.capabilities.missing_for(method, &params).is_some()
-        {
-            let _ = answer.send(Err(RpcError::new(
-                code::METHOD_NOT_FOUND,
-                format!("the client cannot answer {method}"),
-            )));
+        if let Err(refusal) = self.fit(method, &mut params) {
+            let _ = answer.send(Err(refusal));
             return None;
-        }
-        if method == method::ELICIT
-            && params.str("mode").as_deref() == Some("url")
-            && !params.contains("elicitationId")
-        {
-            params.set("elicitationId", format!("{:032x}", auth::random_id()));
         }
         let (id, answered) = self.session.activity().ask();
         let request = Message::encode_request(Some(&id), method, &params);
@@ -130,12 +120,42 @@ impl Running {
         Some(request)
     }
 
+    /// Makes a question one that this client can read, or refuses it.
+    fn fit(&self, method: &str, params: &mut Object) -> Result<(), RpcError> {
+        let Session { revision, client, .. } = &*self.session;
+        if !self.can_ask || client.capabilities.missing_for(method, params).is_some() {
+            let why = format!("the client cannot answer {method}");
+            return Err(RpcError::new(code::METHOD_NOT_FOUND, why));
+        }
+        match method {
+            method::SAMPLE => sampling::fit_request(*revision, params),
+            method::ELICIT if params.str("mode").as_deref() == Some("url") => {
+                if !params.contains("elicitationId") {
+                    params.set("elicitationId", format!("{:032x}", auth::random_id()));
+                }
+                self.session.activity().sent_to_url(params);
+            }
+            method::ELICIT => forms::fit(*revision, params).map_err(|field| {
+                exchange::invalid_params(format!(
+                    "a client of revision {revision} cannot show the multiple choice {field:?}"
+                ))
+            })?,
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn reply(&self, outcome: Outcome) -> Reply {
         match outcome {
             Outcome::Result(result) => {
                 Ok(downgrade::result(self.session.revision, self.method, result))
             }
-            Outcome::Error(error) => Err(error),
+            Outcome::Error(error) => {
+                for params in exchange::urls_to_visit(&error) {
+                    self.session.activity().sent_to_url(&params);
+                }
+                Err(error)
+            }
             Outcome::Failed(failure) => exchange::failure_reply(self.method, &failure),
             Outcome::InputRequired(_) => {
                 Err(RpcError::new(code::INTERNAL_ERROR, "The server still wants input"))
@@ -147,5 +167,11 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.session.activity().end_call(self.serial);
+        // A question that came by this call may be for another of the client's, which still waits.
+        if let Some(questions) = self.questions.take().filter(|questions| !questions.is_empty())
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(questions.count());
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod call;
 mod downgrade;
+mod forms;
 mod methods;
 mod pipe;
 mod push;

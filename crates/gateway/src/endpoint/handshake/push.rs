@@ -50,10 +50,7 @@ fn translate(session: &Session, change: Change) -> Option<Rope> {
             activity.watches.values().find_map(|watch| watch.update(&note))?
         }
         method::LOG if activity.log_level().admits(&note.params) => note.params.clone(),
-        // A client ignores an id that it was not given.
-        method::ELICITATION_COMPLETE
-            if session.client.capabilities.0.at(&["elicitation", "url"]).is_some() =>
-        {
+        method::ELICITATION_COMPLETE if activity.was_sent_to_url(&note.params) => {
             note.params.clone()
         }
         _ => return None,

@@ -1,6 +1,9 @@
 //! One session: what its id holds, which never changes, and what it has going on.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 use auth::Sealer;
 use parking_lot::{Mutex, MutexGuard};
@@ -17,6 +20,7 @@ const PURPOSE: &str = "session";
 /// A session id travels in a header of every request, and proxies limit those to a few KiB.
 const CAPABILITIES_BYTES: usize = 1536;
 const NAME_CHARS: usize = 64;
+const OPEN_URLS: usize = 64;
 
 /// What was agreed in `initialize`. Sealed, it is the session id, so it outlives the gateway.
 pub struct Opening {
@@ -104,6 +108,8 @@ pub struct Activity {
     pub ended: bool,
     calls: Vec<RunningCall>,
     questions: HashMap<Json, oneshot::Sender<Reply>>,
+    /// The ids of the latest URL elicitations that the client was given.
+    urls: VecDeque<String>,
     serial: u64,
 }
 
@@ -178,6 +184,17 @@ impl Activity {
         let (asker, answer) = oneshot::channel();
         self.questions.insert(id.clone(), asker);
         (id, answer)
+    }
+
+    pub fn sent_to_url(&mut self, elicitation: &Object) {
+        if self.urls.len() == OPEN_URLS {
+            self.urls.pop_front();
+        }
+        self.urls.extend(elicitation.str("elicitationId").map(String::from));
+    }
+
+    pub fn was_sent_to_url(&self, elicitation: &Object) -> bool {
+        elicitation.str("elicitationId").is_some_and(|id| self.urls.iter().any(|own| *own == id))
     }
 
     pub fn answer(&mut self, id: &Json, reply: Reply) {

@@ -41,6 +41,8 @@ pub enum Refusal {
     UnknownRevision { id: Option<Json> },
     #[error("Only revisions up to 2025-03-26 have batches.")]
     Batch,
+    #[error("A batch may hold {limit} messages. None of these ran.")]
+    LongBatch { limit: usize },
 }
 
 impl Refusal {
@@ -50,7 +52,7 @@ impl Refusal {
             Self::NoKey | Self::WrongKey => StatusCode::UNAUTHORIZED,
             Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
-            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge { .. } | Self::LongBatch { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Encoded => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::SlowBody => StatusCode::REQUEST_TIMEOUT,
             Self::BrokenBody

@@ -8,7 +8,9 @@ use tokio::time::Instant;
 use wire::{
     Json, Object, Reply, RpcError,
     call::{Client, Event, Failure, FailureKind, Outcome, Question, Ran, Round},
-    code, method,
+    code,
+    headers::ParamHeader,
+    method,
 };
 
 use super::{
@@ -55,7 +57,16 @@ impl Endpoint {
         let state =
             params.remove("requestState").filter(|state| !state.is_null()).map(open).transpose()?;
 
+        let arguments = params.get("arguments").unwrap_or(Json::NULL);
+        let check_mirrored = |headers: Option<&[ParamHeader]>| {
+            let mut headers = headers.unwrap_or_default().iter();
+            headers
+                .try_for_each(|header| header.check(&visit.headers, &arguments))
+                .map_err(mismatch)
+        };
+
         let call = if let Some(State::Parked(ticket)) = state {
+            check_mirrored(self.parking.param_headers(&identity.user, ticket).as_deref())?;
             let answers = answers(responses)?;
             let mut parked =
                 self.parking.resume(&identity.user, ticket).ok_or_else(state::unknown)?;
@@ -65,23 +76,27 @@ impl Endpoint {
             let mut call = audience.call(method, params, meta, client.clone());
             call.round = match state {
                 Some(State::Server(state)) => Some(Round { responses, state: Some(state) }),
-                Some(_) => None,
+                Some(_) => {
+                    refuse_unless_accepted(responses)?;
+                    None
+                }
                 None => {
                     responses.map(|responses| Round { responses: Some(responses), state: None })
                 }
             };
-            let arguments = call.params.get("arguments");
             let routed = self
                 .gateway
                 .route(&identity, call)
                 .await
                 .map_err(|error| translated(method, error.into()))?;
-            for header in routed.call().param_headers.iter().flat_map(|headers| headers.iter()) {
-                header
-                    .check(&visit.headers, arguments.as_ref().unwrap_or(&Json::NULL))
-                    .map_err(mismatch)?;
+            let param_headers = routed.call().param_headers.clone();
+            check_mirrored(param_headers.as_deref())?;
+            Parked {
+                live: routed.start(Rounds::ByCaller),
+                questions: Vec::new(),
+                asked: 0,
+                param_headers,
             }
-            Parked { live: routed.start(Rounds::ByCaller), questions: Vec::new(), asked: 0 }
         };
         Ok(StatelessCall {
             endpoint: self.clone(),
@@ -102,12 +117,25 @@ fn answers(responses: Option<Json>) -> Result<Object, RpcError> {
     answers.ok_or_else(|| exchange::invalid_params("inputResponses must be an object of objects"))
 }
 
+/// Calling again after a "no" would only send the person to the same URL, for ever.
+fn refuse_unless_accepted(responses: Option<Json>) -> Result<(), RpcError> {
+    let is_no = |answer: Json| {
+        let answer = answer.object().unwrap_or_default();
+        matches!(answer.str("action").as_deref(), Some("decline" | "cancel"))
+    };
+    if answers(responses)?.iter().any(|(_, answer)| is_no(answer)) {
+        let cause = "The user did not open the page that the server requires";
+        let failure = Failure::new(FailureKind::Refused, Ran::No, cause);
+        return Err(RpcError::new(code::INTERNAL_ERROR, failure));
+    }
+    Ok(())
+}
+
 /// Questions that got no answer stay, to be asked again.
 fn deliver(parked: &mut Parked, answers: &Object) {
     for (key, question) in std::mem::take(&mut parked.questions) {
         match answers.object(&key) {
             Some(answer) => drop(question.answer.send(Ok(answer))),
-            None if question.answer.is_closed() => {}
             None => parked.questions.push((key, question)),
         }
     }
@@ -117,6 +145,7 @@ impl Exchange for StatelessCall {
     async fn next(&mut self) -> Turn {
         loop {
             let Some(call) = &mut self.call else { return Turn::Last(None) };
+            call.questions.retain(|(_, question)| !question.answer.is_closed());
             let step = if call.questions.is_empty() {
                 call.live.next().await
             } else if let Some(event) = call.live.try_next_event() {
@@ -205,6 +234,7 @@ impl StatelessCall {
             }
             Outcome::Result(result) => Ok(result),
             Outcome::InputRequired(result) => {
+                self.check_able(&result)?;
                 let state = result.get("requestState").map(State::Server);
                 Ok(self.input_required(result, state))
             }
@@ -216,11 +246,24 @@ impl StatelessCall {
         }
     }
 
+    /// A server was told what the client can do, but may have asked for more.
+    fn check_able(&self, result: &Object) -> Result<(), RpcError> {
+        for (_, request) in result.object("inputRequests").unwrap_or_default().iter() {
+            let request = request.object().unwrap_or_default();
+            let method = request.str("method").unwrap_or_default();
+            let params = request.object("params").unwrap_or_default();
+            if let Some(missing) = self.client.capabilities.missing_for(&method, &params) {
+                let why = format!("The client cannot answer {method}");
+                let data = Object::new().with("requiredCapabilities", missing);
+                return Err(RpcError::new(code::MISSING_CAPABILITY, why).with_data(data));
+            }
+        }
+        Ok(())
+    }
+
     /// The handshake era's way to say "visit these URLs, then call again".
     fn send_to_urls(&self, error: RpcError) -> Reply {
-        let wanted =
-            error.data().and_then(|data| data.at(&["elicitations"])?.items()).unwrap_or_default();
-        let wanted: Vec<_> = wanted.iter().filter_map(Json::object).collect();
+        let wanted = exchange::urls_to_visit(&error);
         if wanted.is_empty() || self.subject.method() == method::COMPLETE {
             return Err(error.with_code(code::INTERNAL_ERROR));
         }

@@ -1,10 +1,10 @@
 //! Live calls that wait for a stateless client to come back with answers.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
-use wire::{User, call::Question};
+use wire::{User, call::Question, headers::ParamHeader};
 
 use crate::road::LiveCall;
 
@@ -14,6 +14,7 @@ pub struct Parked {
     pub questions: Vec<(String, Question)>,
     /// How many questions the call has had, so that no key is used twice.
     pub asked: usize,
+    pub param_headers: Option<Arc<[ParamHeader]>>,
 }
 
 /// One user's calls by ticket, each with its deadline.
@@ -40,6 +41,11 @@ impl Parking {
         let ticket = auth::random_id();
         own.insert(ticket, (call, until));
         Some(ticket)
+    }
+
+    /// What a retry must mirror, which is checked before its ticket is spent.
+    pub fn param_headers(&self, user: &User, ticket: u128) -> Option<Arc<[ParamHeader]>> {
+        self.0.lock().get(user)?.get(&ticket)?.0.param_headers.clone()
     }
 
     /// A ticket works once.

@@ -62,7 +62,7 @@ impl Request {
         let audience =
             Audience::new(&meta, log_level.as_ref().map(exchange::log_level).transpose()?);
         let client = Arc::new(Client {
-            id: fastrand::u128(..),
+            id: Client::sessionless_id(fastrand::u64(..)),
             info: meta.get(meta::CLIENT_INFO),
             capabilities,
         });

@@ -1,7 +1,10 @@
 //! What a server sends unasked: notifications, pings and questions.
 
+use std::sync::atomic::Ordering;
+
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use wire::{Json, ListKind, Message, Object, Reply, RpcError, code, meta, method};
+use wire::{Json, ListKind, Message, Object, Reply, RpcError, code, meta, method, sampling};
 
 use super::Peer;
 use crate::{
@@ -9,6 +12,12 @@ use crate::{
     fault::Fault,
     transport::{Inbox, our_id},
 };
+
+pub(super) struct OpenQuestion {
+    /// The calls that it may belong to.
+    calls: Vec<u64>,
+    withdrawn: CancellationToken,
+}
 
 impl Inbox for Peer {
     fn receive(&self, message: Message, stream: Option<u64>) {
@@ -71,8 +80,8 @@ impl Peer {
 
     fn cancelled(&self, id: Option<Json>) {
         let Some(id) = id else { return };
-        if let Some(withdrawn) = self.questions.lock().get(&id) {
-            return withdrawn.cancel();
+        if let Some(question) = self.questions.lock().get(&id) {
+            return question.withdrawn.cancel();
         }
         // This is also how a stateless server ends a listen on stdio.
         if let Some(id) = our_id(&id).filter(|id| self.pending.lock().is_listen(*id)) {
@@ -86,7 +95,11 @@ impl Peer {
             return Some(Ok(Object::new()));
         }
         match self.relay.handling(asked) {
-            Handling::AskClient(question) => self.ask(id, question, params, stream).err().map(Err),
+            Handling::AskClient(question) => {
+                let refusal = self.ask(id, question, params, stream).err()?;
+                self.missed_roots.fetch_or(question == method::LIST_ROOTS, Ordering::Relaxed);
+                Some(Err(refusal))
+            }
             Handling::AnswerRoots => Some(Ok(self.relay.roots.clone())),
             Handling::Refuse => Some(Err(RpcError::new(
                 code::METHOD_NOT_FOUND,
@@ -114,19 +127,44 @@ impl Peer {
         let waiting: Vec<_> = calls.iter().map(|(call, _)| *call).collect();
         let started = self.errand(|peer| {
             let (id, withdrawn) = (id.detached(), CancellationToken::new());
-            self.questions.lock().insert(id.clone(), withdrawn.clone());
+            let open = OpenQuestion { calls: waiting.clone(), withdrawn: withdrawn.clone() };
+            self.questions.lock().insert(id.clone(), open);
             self.count_question(&waiting, 1);
-            let answer = caller.events.ask(question, params);
+            let answer = timeout(self.question_timeout, caller.events.ask(question, params));
             async move {
                 let reply = withdrawn.run_until_cancelled(answer).await;
                 peer.questions.lock().remove(&id);
                 peer.count_question(&waiting, -1);
-                if let Some(reply) = reply {
-                    peer.post(Message::encode_response(&id, &reply));
-                }
+                let reply = match (reply, peer.revision.get()) {
+                    (None, _) => return,
+                    (Some(Ok(Ok(result))), Some(revision)) if question == method::SAMPLE => {
+                        Ok(sampling::fit_result(*revision, result))
+                    }
+                    (Some(Ok(reply)), _) => reply,
+                    (Some(Err(_)), _) => Err(RpcError::new(
+                        code::INTERNAL_ERROR,
+                        "no answer came within limits.question_timeout",
+                    )),
+                };
+                peer.post(Message::encode_response(&id, &reply));
             }
         });
         started.then_some(()).ok_or_else(|| refusal(code::INTERNAL_ERROR, "too many are open"))
+    }
+
+    /// Takes back the questions whose calls have all ended, so that nobody waits on them.
+    pub(super) fn refuse_orphaned_questions(&self) {
+        let is_orphaned = |_: &Json, question: &mut OpenQuestion| {
+            let pending = self.pending.lock();
+            !question.calls.iter().any(|call| pending.contains(*call))
+        };
+        let orphaned: Vec<_> = self.questions.lock().extract_if(is_orphaned).collect();
+        for (id, question) in orphaned {
+            question.withdrawn.cancel();
+            let refusal =
+                RpcError::new(code::INTERNAL_ERROR, "the call that it belongs to has ended");
+            self.post(Message::encode_response(&id, &Err(refusal)));
+        }
     }
 
     fn count_question(&self, calls: &[u64], change: isize) {

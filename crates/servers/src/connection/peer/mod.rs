@@ -7,7 +7,7 @@ use std::{
     collections::HashMap,
     future::poll_fn,
     pin::pin,
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak, atomic::AtomicBool},
     task::Waker,
     time::Duration,
 };
@@ -19,10 +19,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
-use wire::{Era, Json, ListKind, Message, Object, Reply, Rope, method};
+use wire::{Era, Json, ListKind, Message, Object, Reply, Revision, Rope, method};
 
 pub(super) use self::pending::Caller;
-use self::pending::Pending;
+use self::{inbound::OpenQuestion, pending::Pending};
 use super::{
     plan::{Listener, Plan},
     relay::Relay,
@@ -46,9 +46,14 @@ pub(super) struct Peer {
     pub stale: [Notify; ListKind::ALL.len()],
     /// Signalled when the server acknowledges a `subscriptions/listen`.
     pub acknowledged: Notify,
+    /// Set once the server has said which it speaks.
+    pub revision: OnceLock<Revision>,
+    /// The server asked for a client's roots when no client could be asked.
+    pub missed_roots: AtomicBool,
     pending: Mutex<Pending>,
-    /// Withdraws each open question, by the server's id for it.
-    questions: Mutex<HashMap<Json, CancellationToken>>,
+    /// By the server's id for each.
+    questions: Mutex<HashMap<Json, OpenQuestion>>,
+    question_timeout: Duration,
     errands: Arc<Semaphore>,
     listener: Listener,
     span: tracing::Span,
@@ -81,6 +86,9 @@ impl Peer {
             acknowledged: Notify::new(),
             pending: Mutex::default(),
             questions: Mutex::default(),
+            question_timeout: plan.settings.limits.question_timeout,
+            revision: OnceLock::new(),
+            missed_roots: AtomicBool::new(false),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
             listener: plan.listener.clone(),
             span: tracing::Span::current(),
@@ -223,15 +231,20 @@ struct Ticket<'a> {
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         let Self { peer, id, request, is_over } = *self;
-        if is_over {
-            return peer.pending.lock().remove(id);
+        let mut pending = peer.pending.lock();
+        if !is_over {
+            pending.abandon(id);
         }
-        peer.pending.lock().abandon(id);
+        let had_questions = pending.remove(id);
+        drop(pending);
         let is_opening = matches!(request.method(), method::INITIALIZE | method::DISCOVER);
         let hanging_up_cancels =
             request.era() == Era::Stateless && peer.link.transport() == Transport::Http;
-        if !is_opening && !hanging_up_cancels {
+        if !is_over && !is_opening && !hanging_up_cancels {
             peer.notify(method::CANCELLED, &Object::new().with("requestId", id));
+        }
+        if had_questions {
+            peer.refuse_orphaned_questions();
         }
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use foldhash::HashMap;
 use tokio::time::Instant;
 use wire::{
-    Reply, User,
+    Json, Reply, User,
     call::{Call, Client, Events, LogLevel},
     method,
 };
@@ -18,6 +18,8 @@ use crate::fault::Fault;
 
 /// How long a server may still be working on a call that was cancelled, and ask about it.
 const AFTERLIFE: Duration = Duration::from_secs(30);
+/// Any two of these are different clients, so the latest two hold a rival for every caller.
+const MAX_ABANDONED: usize = 2;
 
 /// Who waits for a request. The gateway's own have nobody.
 #[derive(Clone)]
@@ -32,6 +34,10 @@ impl Caller {
     pub fn new(user: &User, call: &Call, events: &Events) -> Self {
         let (client, log_level) = (call.client.clone(), call.log_level);
         Self { user: user.clone(), client, events: events.clone(), log_level }
+    }
+
+    fn has_rival(&self, (user, client, when): &(User, Client, Instant)) -> bool {
+        when.elapsed() < AFTERLIFE && (*user != self.user || !client.resembles(&self.client))
     }
 }
 
@@ -49,7 +55,8 @@ struct Entry {
 pub(super) struct Pending {
     entries: HashMap<u64, Entry>,
     last_id: u64,
-    abandoned: HashMap<User, Instant>,
+    /// Who cancelled lately, and when they last did.
+    abandoned: Vec<(User, Client, Instant)>,
     closed: Option<Fault>,
 }
 
@@ -65,19 +72,29 @@ impl Pending {
         Ok(self.last_id)
     }
 
-    pub fn remove(&mut self, id: u64) {
-        self.entries.remove(&id);
+    /// Says whether a question was open that may have been the request's.
+    pub fn remove(&mut self, id: u64) -> bool {
+        self.entries.remove(&id).is_some_and(|entry| entry.open_questions > 0)
+    }
+
+    pub fn contains(&self, id: u64) -> bool {
+        self.entries.contains_key(&id)
     }
 
     pub fn is_listen(&self, id: u64) -> bool {
         self.entries.get(&id).is_some_and(|entry| entry.method == method::LISTEN)
     }
 
-    /// Removes a request that the server may still be working on.
+    /// Notes that the server may go on working on a request that is about to be removed.
     pub fn abandon(&mut self, id: u64) {
-        if let Some(caller) = self.entries.remove(&id).and_then(|entry| entry.caller) {
-            self.abandoned.retain(|_, when| when.elapsed() < AFTERLIFE);
-            self.abandoned.insert(caller.user, Instant::now());
+        if let Some(caller) = self.entries.get(&id).and_then(|entry| entry.caller.as_ref()) {
+            self.abandoned.retain(|earlier| caller.has_rival(earlier));
+            if self.abandoned.len() == MAX_ABANDONED {
+                self.abandoned.remove(0);
+            }
+            let info = caller.client.info.as_ref().map(Json::detached);
+            let client = Client { id: caller.client.id, info, ..Client::default() };
+            self.abandoned.push((caller.user.clone(), client, Instant::now()));
         }
     }
 
@@ -145,9 +162,7 @@ impl Pending {
         let Some(first) = callers.next() else { return Vec::new() };
         let is_same =
             |other: &Caller| other.client.id == first.client.id && other.user == first.user;
-        let is_rival =
-            |(user, when): (&User, &Instant)| *user != first.user && when.elapsed() < AFTERLIFE;
-        if !callers.all(is_same) || self.abandoned.iter().any(is_rival) {
+        if !callers.all(is_same) || self.abandoned.iter().any(|earlier| first.has_rival(earlier)) {
             return Vec::new();
         }
         let mut calls: Vec<_> = outstanding().filter_map(called).collect();
@@ -192,6 +207,7 @@ mod tests {
         let mut pending = Pending::default();
         let cancelled = add(&mut pending, "ann", 1);
         pending.abandon(cancelled);
+        pending.remove(cancelled);
         let bobs = add(&mut pending, "bob", 2);
         assert!(attributed(&pending, None).is_empty());
 

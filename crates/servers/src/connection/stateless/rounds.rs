@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use wire::{
     Json, Object,
     call::{Outcome, Round},
+    method,
 };
 
 use crate::{
@@ -63,12 +64,31 @@ fn divide(mut result: Object, relay: &Relay) -> Result<Step, Fault> {
     Ok(Step::Done(Outcome::InputRequired(result)))
 }
 
+/// `None` if the round can go as it is.
 pub(super) fn complete(round: &Round, relay: &Relay) -> Option<Round> {
-    let owed = round.state.as_ref()?.as_str()?.strip_prefix(OWED)?.to_owned();
+    if matches!(relay.handling(method::LIST_ROOTS), Handling::AskClient(_)) {
+        return None;
+    }
+    // A client can send answers that nobody asked for, and its roots could widen the server's.
+    let given = round.responses.as_ref().and_then(Json::object).unwrap_or_default();
+    let responses: Object = given.iter().filter(|(_, answer)| !holds_roots(answer)).collect();
+    match round.state.as_ref().and_then(owed) {
+        Some((keys, state)) => Some(answer(responses, &keys, state, relay)),
+        None => (responses.len() < given.len())
+            .then(|| Round { responses: Some(responses.into()), state: round.state.clone() }),
+    }
+}
+
+fn holds_roots(answer: &Json) -> bool {
+    let answer = answer.object().unwrap_or_default();
+    answer.contains("roots") || answer.ambiguous_key(&["roots"]).is_some()
+}
+
+/// The keys that we are to answer, and the server's own state.
+fn owed(state: &Json) -> Option<(Vec<Json>, Option<Json>)> {
+    let owed = state.as_str()?.strip_prefix(OWED)?.to_owned();
     let mut owed = Json::parse(owed).ok()?.items()?.into_iter();
-    let (keys, state) = (owed.next()?.items()?, owed.next());
-    let responses = round.responses.as_ref().and_then(Json::object).unwrap_or_default();
-    Some(answer(responses, &keys, state, relay))
+    Some((owed.next()?.items()?, owed.next()))
 }
 
 /// Our answers replace any that the client gave under the same keys.
