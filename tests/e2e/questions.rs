@@ -220,3 +220,19 @@ async fn a_question_that_nobody_answers_times_out() {
         assert_mentions(reply.raw(), &["limits.question_timeout"]);
     }
 }
+
+#[tokio::test]
+async fn a_stateless_client_learns_which_capability_its_call_failed_for() {
+    for era in ERAS {
+        let mock = Mock::stdio(era).tool("ask", |call| async move {
+            match call.ask("q", SAMPLE, sample()["params"].clone()).await {
+                Err(input_required) if call.mock.revision == STATELESS => input_required,
+                _ => Reply::error(-32603, "no model"),
+            }
+        });
+        let gateway = Setup::new().server("a", &mock).start().await;
+        let reply = gateway.client(ALICE, STATELESS).await.call(ASK, "{}").await;
+        assert_eq!(reply.error_code(), -32021);
+        assert_eq!(reply["error"]["data"]["requiredCapabilities"], json!({"sampling": {}}));
+    }
+}

@@ -109,6 +109,10 @@ pub fn no_such_method(method: &str) -> RpcError {
     RpcError::new(code::METHOD_NOT_FOUND, format!("Method not found: {method}"))
 }
 
+pub fn cannot_answer(question: &str) -> RpcError {
+    RpcError::new(code::METHOD_NOT_FOUND, format!("the client cannot answer {question}"))
+}
+
 pub fn invalid_params(why: impl std::fmt::Display) -> RpcError {
     RpcError::new(code::INVALID_PARAMS, format!("Invalid params: {why}"))
 }

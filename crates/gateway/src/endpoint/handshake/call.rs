@@ -124,8 +124,7 @@ impl Running {
     fn fit(&self, method: &str, params: &mut Object) -> Result<(), RpcError> {
         let Session { revision, client, .. } = &*self.session;
         if !self.can_ask || client.capabilities.missing_for(method, params).is_some() {
-            let why = format!("the client cannot answer {method}");
-            return Err(RpcError::new(code::METHOD_NOT_FOUND, why));
+            return Err(exchange::cannot_answer(method));
         }
         match method {
             method::SAMPLE => sampling::fit_request(*revision, params),

@@ -37,6 +37,8 @@ pub struct StatelessCall {
     audience: Audience,
     /// `None` once it is parked.
     call: Option<Parked>,
+    /// What the client would have needed for a question that was refused.
+    lacked: Option<Json>,
 }
 
 impl Endpoint {
@@ -106,6 +108,7 @@ impl Endpoint {
             subject,
             audience,
             call: Some(call),
+            lacked: None,
         })
     }
 }
@@ -175,9 +178,11 @@ impl Exchange for StatelessCall {
 impl StatelessCall {
     fn take(&mut self, question: Question) {
         let has_rounds = self.subject.method() != method::COMPLETE;
-        let is_able =
-            self.client.capabilities.missing_for(question.method, &question.params).is_none();
-        if let Some(call) = self.call.as_mut().filter(|_| has_rounds && is_able) {
+        let missing = self.client.capabilities.missing_for(question.method, &question.params);
+        if missing.is_some() {
+            self.lacked = missing;
+            let _ = question.answer.send(Err(exchange::cannot_answer(question.method)));
+        } else if let Some(call) = self.call.as_mut().filter(|_| has_rounds) {
             call.asked += 1;
             call.questions.push((format!("question-{}", call.asked), question));
         }
@@ -241,7 +246,10 @@ impl StatelessCall {
             Outcome::Error(error) if error.code() == Some(code::URL_ELICITATION_REQUIRED) => {
                 self.send_to_urls(error)
             }
-            Outcome::Error(error) => Err(translated(method, error)),
+            Outcome::Error(error) => Err(match &self.lacked {
+                Some(missing) => for_want_of(missing, error),
+                None => translated(method, error),
+            }),
             Outcome::Failed(failure) => exchange::failure_reply(method, &failure),
         }
     }
@@ -253,9 +261,7 @@ impl StatelessCall {
             let method = request.str("method").unwrap_or_default();
             let params = request.object("params").unwrap_or_default();
             if let Some(missing) = self.client.capabilities.missing_for(&method, &params) {
-                let why = format!("The client cannot answer {method}");
-                let data = Object::new().with("requiredCapabilities", missing);
-                return Err(RpcError::new(code::MISSING_CAPABILITY, why).with_data(data));
+                return Err(for_want_of(&missing, exchange::cannot_answer(&method)));
             }
         }
         Ok(())
@@ -271,15 +277,19 @@ impl StatelessCall {
             .iter()
             .find_map(|params| self.client.capabilities.missing_for(method::ELICIT, params))
         {
-            let data =
-                error.0.object("data").unwrap_or_default().with("requiredCapabilities", missing);
-            return Err(error.with_code(code::MISSING_CAPABILITY).with_data(data));
+            return Err(for_want_of(&missing, error));
         }
         let request =
             |(index, params)| (format!("url-{}", index + 1), input_request(method::ELICIT, params));
         let requests: Object = wanted.into_iter().enumerate().map(request).collect();
         Ok(self.input_required(Object::new().with("inputRequests", requests), Some(State::Afresh)))
     }
+}
+
+/// This era's way to say that a call failed because the client lacks a capability.
+fn for_want_of(missing: &Json, error: RpcError) -> RpcError {
+    let data = error.0.object("data").unwrap_or_default().with("requiredCapabilities", missing);
+    error.with_code(code::MISSING_CAPABILITY).with_data(data)
 }
 
 fn input_request(method: &'static str, mut params: Object) -> Json {

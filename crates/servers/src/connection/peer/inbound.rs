@@ -120,9 +120,6 @@ impl Peer {
         let Some((_, caller)) = calls.first() else {
             return Err(refusal(code::INTERNAL_ERROR, "it belongs to no one client's call"));
         };
-        if caller.client.capabilities.missing_for(question, &params).is_some() {
-            return Err(refusal(code::METHOD_NOT_FOUND, "the client does not support it"));
-        }
         meta::strip(&mut params);
         let waiting: Vec<_> = calls.iter().map(|(call, _)| *call).collect();
         let started = self.errand(|peer| {
@@ -146,6 +143,8 @@ impl Peer {
                         "no answer came within limits.question_timeout",
                     )),
                 };
+                let is_miss = question == method::LIST_ROOTS && reply.is_err();
+                peer.missed_roots.fetch_or(is_miss, Ordering::Relaxed);
                 peer.post(Message::encode_response(&id, &reply));
             }
         });
