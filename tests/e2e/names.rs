@@ -1,6 +1,6 @@
 //! Exposed names, and the way back from them.
 
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use testkit::{ALICE, Client, ERAS, Gateway, HANDSHAKE, Mock, Reply, STATELESS, Setup};
 
 /// A server whose tools answer `<label>/<the name they were called by>`.

@@ -1,4 +1,4 @@
-use ring::rand::{SecureRandom, SystemRandom};
+use aws_lc_rs::rand::{SecureRandom, SystemRandom};
 
 /// An id that nobody can guess.
 pub fn random_id() -> u128 {

@@ -5,11 +5,11 @@
 
 use std::{io, path::Path};
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use ring::{
+use aws_lc_rs::{
     aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce},
     hkdf::{HKDF_SHA256, Prk, Salt},
 };
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use wire::User;
 
 use crate::{private_file, random};

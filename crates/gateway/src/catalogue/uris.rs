@@ -6,8 +6,8 @@
 
 use std::{borrow::Cow, collections::BTreeMap, ops::Bound};
 
+use aws_lc_rs::digest::{SHA256, digest};
 use foldhash::{HashMap, HashSet};
-use ring::digest::{SHA256, digest};
 use wire::ListKind;
 
 use super::{Source, skills::folders, template::Pattern};

@@ -21,7 +21,7 @@ fn names(servers: &[Namespace<'_>]) -> Vec<String> {
 }
 
 fn suffixed(head: &str, server: &str, own: &str) -> String {
-    let hash = ring::digest::digest(&SHA256, format!("{server}\0{own}").as_bytes());
+    let hash = aws_lc_rs::digest::digest(&SHA256, format!("{server}\0{own}").as_bytes());
     let digits: Vec<_> = hash.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect();
     format!("{head}_{}", digits.concat())
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer};
+use rustls::{ServerConfig, crypto::aws_lc_rs, pki_types::PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
 /// A fresh certificate authority, and a server certificate signed by it.
@@ -15,7 +15,6 @@ impl Identity {
         Self::try_generate().expect("a certificate")
     }
 
-    #[allow(deprecated, reason = "ring is the workspace's one crypto provider")]
     fn try_generate() -> Result<Self, Box<dyn std::error::Error>> {
         let mut ca = CertificateParams::default();
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -25,7 +24,7 @@ impl Identity {
         let key = KeyPair::generate()?;
         let names = ["127.0.0.1", crate::PROXIED_HOST].map(String::from);
         let certificate = CertificateParams::new(names)?.signed_by(&key, &ca)?;
-        let config = ServerConfig::builder_with_provider(ring::default_provider().into())
+        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use auth::Sealer;
-use ring::digest::{Context, SHA256};
+use aws_lc_rs::digest::{Context, SHA256};
 use wire::{Json, Object, RpcError, User, headers};
 
 use crate::endpoint::exchange::invalid_params;

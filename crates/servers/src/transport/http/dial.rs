@@ -119,8 +119,7 @@ async fn tls() -> Result<Arc<ClientConfig>, AnyError> {
         if roots.is_empty() {
             return Err("no CA certificates were found; install them or set SSL_CERT_FILE".into());
         }
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder =
             ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()))
