@@ -13,6 +13,8 @@ mod template;
 
 pub use error::ConfigError;
 pub use file::json_schema;
-pub use model::{Auth, Config, Key, Limits};
-pub use server::{Http, HttpTransport, Launch, Relay, Server, Share, Stdio, UnsetVariable};
+pub use model::{Auth, Config, Key, Limits, Profile};
+pub use server::{
+    Http, HttpTransport, Launch, Relay, Server, Share, Stdio, UnsetVariable, Workspace,
+};
 pub use template::Template;

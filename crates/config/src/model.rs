@@ -29,8 +29,11 @@ pub struct Config {
     pub keys: Vec<Key>,
     /// In file order, disabled ones included.
     pub servers: Vec<Arc<Server>>,
+    pub profiles: Vec<Arc<Profile>>,
     pub limits: Limits,
     pub path: Option<PathBuf>,
+    /// The other files that it was read from, or would be if they existed.
+    pub inputs: Vec<PathBuf>,
     /// What is allowed but probably not meant, each with its file and line.
     pub warnings: Vec<String>,
 }
@@ -49,11 +52,31 @@ impl Default for Config {
             auth: Auth::default(),
             keys: Vec::new(),
             servers: Vec::new(),
+            profiles: Vec::new(),
             limits: Limits::default(),
             path: None,
+            inputs: Vec::new(),
             warnings: Vec::new(),
         }
     }
+}
+
+impl Config {
+    pub fn server(&self, name: &str) -> Option<&Arc<Server>> {
+        self.servers.iter().find(|server| server.name == name)
+    }
+
+    pub fn profile(&self, name: &str) -> Option<&Arc<Profile>> {
+        self.profiles.iter().find(|profile| profile.name == name)
+    }
+}
+
+/// An endpoint of its own, at `/mcp/<name>`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Profile {
+    pub name: String,
+    /// `None` for all.
+    pub servers: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

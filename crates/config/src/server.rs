@@ -9,6 +9,8 @@ pub struct Server {
     pub name: String,
     /// The file that defines it.
     pub source: PathBuf,
+    /// Set if that file is a workspace's, and so not the operator's own.
+    pub workspace: Option<Workspace>,
     pub enabled: bool,
     pub trusted: bool,
     pub prefix: bool,
@@ -25,6 +27,15 @@ pub struct Server {
     pub roots: Vec<Template>,
     pub protocol: Option<wire::Revision>,
     pub launch: Result<Launch, UnsetVariable>,
+}
+
+/// What an admin approves before a workspace's server may start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workspace {
+    /// A hash of all that affects execution, as written before expansion.
+    pub digest: String,
+    /// What would run, as labelled lines, without env or header values, URL password or query.
+    pub preview: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -97,6 +108,7 @@ impl Server {
         Self {
             name: name.into(),
             source: PathBuf::new(),
+            workspace: None,
             enabled: true,
             trusted: false,
             prefix: true,

@@ -61,6 +61,8 @@ pub(crate) struct File {
     pub keys: Option<Vec<KeyTable>>,
     #[schemars(with = "Option<IndexMap<String, ServerTable>>")]
     pub servers: Option<Named<ServerTable>>,
+    #[schemars(with = "Option<IndexMap<String, ProfileTable>>")]
+    pub profiles: Option<Named<ProfileTable>>,
     pub limits: Option<LimitsTable>,
 }
 
@@ -88,6 +90,14 @@ pub(crate) struct KeyTable {
     /// Whether its holder may administer the gateway.
     #[schemars(extend("default" = false))]
     pub admin: Option<Setting<bool>>,
+}
+
+/// An endpoint of its own for a project, at `/mcp/<name>`. Servers can be switched off for it alone.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table, headed [profiles.<name>]")]
+pub(crate) struct ProfileTable {
+    /// The servers that it offers. Without this, all of them.
+    pub servers: Option<Vec<Setting<String>>>,
 }
 
 /// Bounds on what one server or user can make the gateway hold.

@@ -2,6 +2,7 @@
 
 mod keys;
 mod launch;
+mod profiles;
 mod reader;
 mod server;
 
@@ -70,7 +71,9 @@ impl Reader<'_> {
             auth,
             keys: self.keys(&file.keys.unwrap_or_default(), auth)?,
             limits: self.limits(file.limits.unwrap_or_default())?,
+            profiles: self.profiles(file.profiles.unwrap_or_default())?,
             path: Some(path.into()),
+            inputs: Vec::new(),
             warnings: self.warnings,
         })
     }

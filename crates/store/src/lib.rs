@@ -1,0 +1,27 @@
+//! What must last: one database behind [`Store`], with a module of queries for each subject.
+//!
+//! Queries keep to the SQL that SQLite and PostgreSQL share. Times are milliseconds since 1970.
+
+mod error;
+mod keys;
+mod migrations;
+mod open;
+mod switches;
+mod workspaces;
+
+pub use error::StoreError;
+pub use keys::StoredKey;
+pub use switches::{Scope, Switch};
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    pool: sqlx::AnyPool,
+}
+
+type Result<T> = std::result::Result<T, StoreError>;
+
+pub fn now_ms() -> i64 {
+    let since_1970 = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    i64::try_from(since_1970.as_millis()).unwrap_or(i64::MAX)
+}

@@ -1,0 +1,47 @@
+//! The steps from an empty database to the current format. A released step never changes.
+
+use sqlx::AnyPool;
+
+use crate::{Result, StoreError};
+
+/// The format of a database is the number of steps that it has had.
+const STEPS: &[&str] = &[include_str!("001_keys_and_switches.sql")];
+
+pub async fn apply(pool: &AnyPool) -> Result<()> {
+    let create = "CREATE TABLE IF NOT EXISTS migrations (step BIGINT PRIMARY KEY, applied_at BIGINT NOT NULL)";
+    sqlx::raw_sql(create).execute(pool).await?;
+    let found: i64 = sqlx::query_scalar("SELECT COUNT(*) FROM migrations").fetch_one(pool).await?;
+    let missing = usize::try_from(found).ok().and_then(|found| STEPS.get(found..));
+    let missing = missing.ok_or(StoreError::TooNew { found, known: STEPS.len() })?;
+
+    let mut transaction = pool.begin().await?;
+    for (step, sql) in (found + 1..).zip(missing) {
+        let record =
+            sqlx::query("INSERT INTO migrations VALUES ($1, $2)").bind(step).bind(crate::now_ms());
+        record.execute(&mut *transaction).await?;
+        sqlx::raw_sql(*sql).execute(&mut *transaction).await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Store;
+
+    #[tokio::test]
+    async fn a_database_from_a_newer_release_is_refused_by_name() {
+        let state = tempfile::tempdir().unwrap();
+        let store = Store::open(state.path()).await.unwrap();
+        sqlx::raw_sql("INSERT INTO migrations VALUES (999, 0)").execute(&store.pool).await.unwrap();
+        let error = Store::open(state.path()).await.err().unwrap().to_string();
+        assert!(error.contains("trunkline.db") && error.contains("newer release"), "{error}");
+    }
+
+    #[tokio::test]
+    async fn a_folder_with_any_name_opens() {
+        let state = tempfile::tempdir().unwrap();
+        let folder = state.path().join("50% of a?b #é");
+        Store::open(&folder).await.unwrap().close().await;
+        assert!(folder.join("trunkline.db").metadata().unwrap().len() > 0);
+    }
+}
