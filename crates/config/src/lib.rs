@@ -7,6 +7,7 @@ mod error;
 mod file;
 mod model;
 mod read;
+mod save;
 mod server;
 mod source;
 mod template;
@@ -14,6 +15,7 @@ mod template;
 pub use error::ConfigError;
 pub use file::json_schema;
 pub use model::{Auth, Config, Key, Limits, Profile};
+pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Relay, Server, Share, Stdio, UnsetVariable, Workspace,
 };

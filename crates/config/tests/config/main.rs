@@ -1,5 +1,6 @@
 mod errors;
 mod reference;
+mod saving;
 mod values;
 
 use std::path::Path;
