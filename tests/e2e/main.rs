@@ -28,6 +28,7 @@ mod skills;
 mod sse_clients;
 mod startup;
 mod subscriptions;
+mod tasks;
 
 use testkit::{Gateway, Mock, Setup};
 

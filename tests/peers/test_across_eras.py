@@ -52,13 +52,17 @@ def test_the_task_of_a_stateless_server_is_polled_for_a_handshake_client(stage):
     assert "my name" in text(named)
 
 
-def test_the_required_task_of_a_handshake_server_is_driven_for_a_stateless_client(stage):
+@pytest.mark.parametrize("era", ERAS)
+def test_the_required_task_of_a_handshake_server_is_driven_with_its_question(stage, era):
     tool = "simulate-research-query"
     origin = stage.gateway({"everything": stdio(NODE, EVERYTHING) | RELAYED})
     rmcp(STATELESS).wait_for_tools(origin, {tool})
-    (report,) = typescript(STATELESS).run(origin, [call(tool, topic="canals")])["results"]
+    calls = [call(tool, topic="canals", ambiguous=True)]
+    (report,) = typescript(era).run(origin, calls)["results"]
 
     assert text(report).startswith("# Research Report: canals")
+    assert "**Clarification**" in text(report)
+    assert "unavailable" not in text(report)
 
 
 def test_a_handshake_client_runs_the_task_of_a_handshake_server(stage):

@@ -39,6 +39,10 @@ impl Listeners {
         }
     }
 
+    pub fn has_stream(&self, user: &User) -> bool {
+        self.0.lock().contains_key(user)
+    }
+
     fn join(&self, user: &User) -> mpsc::Receiver<Arc<Note>> {
         let (sender, receiver) = mpsc::channel(BACKLOG);
         self.0.lock().entry(user.clone()).or_default().push(sender);

@@ -12,6 +12,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
+    road::Ledger,
 };
 
 /// How long after start-up lists wait for servers. Apps give up on a list after about five seconds.
@@ -24,6 +25,7 @@ pub struct Gateway {
     pub(crate) catalogues: Arc<Catalogues>,
     pub(crate) listeners: Arc<Listeners>,
     pub(crate) links: Links,
+    pub(crate) tasks: Ledger,
     pub(crate) calls: TaskTracker,
     pub(crate) stopping: CancellationToken,
     started: CancellationToken,
@@ -62,6 +64,7 @@ impl Gateway {
             catalogues,
             listeners,
             links: Links::default(),
+            tasks: Ledger::default(),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
             started,

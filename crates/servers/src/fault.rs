@@ -29,6 +29,8 @@ pub(crate) enum Fault {
     Busy(&'static str),
     #[error("asked for {0:?}, which its relay setting does not allow")]
     NotRelayed(String),
+    #[error("needed input that it did not get: {0}")]
+    Unanswered(String),
 }
 
 impl Fault {
@@ -48,7 +50,7 @@ impl Fault {
             Self::BadReply(_) => (Kind::BadReply, Ran::Maybe),
             Self::Timeout { .. } => (Kind::Timeout, Ran::Maybe),
             Self::Busy(_) => (Kind::Busy, Ran::No),
-            Self::NotRelayed(_) => (Kind::Refused, Ran::Maybe),
+            Self::NotRelayed(_) | Self::Unanswered(_) => (Kind::Refused, Ran::Maybe),
         };
         let advice = match kind {
             Kind::Unauthorized => "; the gateway's operator must renew its credentials",

@@ -15,6 +15,6 @@ mod settings;
 mod transport;
 
 pub use offer::Offer;
-pub use server::{Server, Subscription};
+pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
 pub use transport::{Transport, stdio::BASE_ENVIRONMENT};

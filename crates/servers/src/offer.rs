@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use wire::{Json, ListKind, Object, Revision};
+use wire::{Era, Json, ListKind, Object, Revision, call::task::Support, tasks};
 
 use crate::Transport;
 
@@ -20,6 +20,37 @@ impl Offer {
     /// The entries as the server wrote them.
     pub fn list(&self, kind: ListKind) -> &[Object] {
         &self.lists[kind as usize]
+    }
+
+    pub fn runs_tasks(&self) -> bool {
+        self.has_task_feature(&["requests", "tools", "call"])
+    }
+
+    pub fn cancels_tasks(&self) -> bool {
+        self.has_task_feature(&["cancel"])
+    }
+
+    /// The extension comes whole; before it, each feature was declared by itself.
+    fn has_task_feature(&self, feature: &[&str]) -> bool {
+        let (capability, path) = match self.revision.era() {
+            Era::Handshake => ("tasks", feature),
+            Era::Stateless => ("extensions", &[tasks::EXTENSION][..]),
+        };
+        self.capabilities
+            .get(capability)
+            .and_then(|it| it.at(path))
+            .is_some_and(|it| it.is_object())
+    }
+
+    pub fn task_support(&self, tool: &Object) -> Support {
+        let execution = tool.object("execution").unwrap_or_default();
+        match (self.revision.era(), execution.str("taskSupport").as_deref()) {
+            _ if !self.runs_tasks() => Support::Never,
+            (Era::Stateless, _) => Support::ServersChoice,
+            (_, Some("optional")) => Support::Optional,
+            (_, Some("required")) => Support::Required,
+            _ => Support::Never,
+        }
     }
 
     pub(crate) fn set_list(&mut self, kind: ListKind, entries: Vec<Object>) {

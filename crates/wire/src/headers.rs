@@ -22,7 +22,7 @@ pub fn name_member(method: &str) -> Option<&'static str> {
     match method {
         method::CALL_TOOL | method::GET_PROMPT => Some("name"),
         method::READ_RESOURCE => Some("uri"),
-        "tasks/get" | "tasks/update" | "tasks/cancel" => Some("taskId"),
+        method::GET_TASK | method::UPDATE_TASK | method::CANCEL_TASK => Some("taskId"),
         _ => None,
     }
 }

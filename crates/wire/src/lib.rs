@@ -16,6 +16,7 @@ mod revision;
 mod rope;
 pub mod sampling;
 pub mod sse;
+pub mod tasks;
 mod user;
 
 pub use capabilities::ClientCapabilities;

@@ -8,8 +8,9 @@ pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilitie
 pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
 
-pub const PER_HOP: [&str; 7] = [
+pub const PER_HOP: [&str; 8] = [
     PROGRESS_TOKEN,
     PROTOCOL_VERSION,
     CLIENT_INFO,
@@ -17,6 +18,7 @@ pub const PER_HOP: [&str; 7] = [
     LOG_LEVEL,
     SERVER_INFO,
     SUBSCRIPTION_ID,
+    RELATED_TASK,
 ];
 
 /// Removes `_meta` from `holder` and returns it without the keys that describe one hop.

@@ -15,6 +15,12 @@ pub const GET_SKILL: &str = "skills/get";
 pub const READ_DIRECTORY: &str = "resources/directory/read";
 pub const COMPLETE: &str = "completion/complete";
 
+pub const GET_TASK: &str = "tasks/get";
+pub const UPDATE_TASK: &str = "tasks/update";
+pub const CANCEL_TASK: &str = "tasks/cancel";
+pub const TASK_RESULT: &str = "tasks/result";
+pub const LIST_TASKS: &str = "tasks/list";
+
 pub const ELICIT: &str = "elicitation/create";
 pub const SAMPLE: &str = "sampling/createMessage";
 pub const LIST_ROOTS: &str = "roots/list";
@@ -27,3 +33,9 @@ pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
 pub const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
 pub const ELICITATION_COMPLETE: &str = "notifications/elicitation/complete";
 pub const LISTEN_ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+pub const TASK_STATUS: &str = "notifications/tasks/status";
+pub const TASK_CHANGED: &str = "notifications/tasks";
+
+pub fn is_about_task(method: &str) -> bool {
+    method.starts_with("tasks/")
+}

@@ -10,6 +10,7 @@ mod links;
 mod skills;
 mod stock;
 mod summary;
+mod tasks;
 mod template;
 mod uris;
 
@@ -140,6 +141,9 @@ impl Catalogue {
                     Some(self.uris.mark(exposed.source, &uri.as_str()?).into())
                 });
             }
+        }
+        if kind == ListKind::Tools {
+            tasks::advertise(&mut definition, exposed.entry.task_support);
         }
         if !exposed.entry.ui_resources.is_empty() {
             for path in UI_RESOURCE_PATHS {

@@ -10,6 +10,7 @@ use std::{
 use servers::Offer;
 use wire::{
     Json, ListKind, Object,
+    call::task::Support,
     headers::{BadParamHeader, ParamHeader},
 };
 
@@ -53,6 +54,7 @@ pub struct Entry {
     pub fingerprint: u64,
     pub param_headers: Option<Arc<[ParamHeader]>>,
     pub ui_resources: Vec<String>,
+    pub task_support: Support,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +74,7 @@ impl Stock {
         let lists = ListKind::ALL.map(|kind| {
             let mut names = HashSet::new();
             let checked = offer.list(kind).iter().filter_map(|definition| {
-                let entry = Entry::check(kind, definition.clone(), server.trusted)
+                let entry = Entry::check(kind, definition.clone(), server.trusted, &offer)
                     .and_then(|entry| if names.insert(entry.name.clone()) { Ok(entry) } else { Err(Flaw::Repeated) });
                 let report = |flaw: &Flaw| {
                     let name = definition.str(kind.identifier()).unwrap_or_default();
@@ -91,7 +93,12 @@ impl Stock {
 }
 
 impl Entry {
-    fn check(kind: ListKind, mut definition: Object, trusted: bool) -> Result<Self, Flaw> {
+    fn check(
+        kind: ListKind,
+        mut definition: Object,
+        trusted: bool,
+        offer: &Offer,
+    ) -> Result<Self, Flaw> {
         let identifier = kind.identifier();
         if let Some(key) = definition.ambiguous_key(&[identifier]) {
             return Err(Flaw::Ambiguous(key.into()));
@@ -129,6 +136,11 @@ impl Entry {
             name_json: definition.get(identifier).unwrap_or(Json::NULL),
             fingerprint: BuildHasherDefault::<DefaultHasher>::new().hash_one(definition.to_json()),
             param_headers: (!param_headers.is_empty()).then(|| param_headers.into()),
+            task_support: if kind == ListKind::Tools {
+                offer.task_support(&definition)
+            } else {
+                Support::Never
+            },
             name,
             definition,
             ui_resources,

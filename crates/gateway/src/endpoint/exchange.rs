@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::StatusCode;
 use wire::{
     Json, Message, Object, Reply, Rope, RpcError,
-    call::{Call, Client, Failure, LogLevel},
+    call::{Call, Client, Failure, LogLevel, task::Taking},
     code, meta, method,
 };
 
@@ -65,6 +65,8 @@ impl Audience {
             log_level: self.log_level,
             param_headers: None,
             round: None,
+            tasks: Taking::Unaware,
+            as_task: None,
         }
     }
 

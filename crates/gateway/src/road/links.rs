@@ -7,7 +7,9 @@ use super::Routed;
 /// Where results hold URIs. A path passes through arrays on its way.
 fn uri_paths(method: &str) -> &'static [&'static [&'static str]] {
     match method {
-        method::CALL_TOOL => &[&["content", "uri"], &["content", "resource", "uri"]],
+        method::CALL_TOOL | method::GET_TASK | method::TASK_RESULT => {
+            &[&["content", "uri"], &["content", "resource", "uri"]]
+        }
         method::GET_PROMPT => {
             &[&["messages", "content", "uri"], &["messages", "content", "resource", "uri"]]
         }
@@ -40,6 +42,7 @@ impl Routed {
             Outcome::Error(error) if self.target.asked_uri.is_some() => {
                 error.0.edit_at(&["data", "uri"], &mut |uri| self.expose_uri(uri));
             }
+            Outcome::Task(task) => task.end.iter_mut().for_each(|end| self.expose_uris(end)),
             _ => {}
         }
     }

@@ -6,6 +6,7 @@ mod links;
 mod live;
 mod resolve;
 mod rounds;
+mod tasks;
 mod watch;
 
 use std::sync::Arc;
@@ -14,9 +15,10 @@ use auth::Identity;
 pub use live::{LiveCall, Step};
 pub use resolve::RouteError;
 use resolve::Target;
+pub use tasks::Ledger;
 pub use watch::Watch;
 use wire::{
-    call::{Call, Events, Failure, FailureKind, Outcome, Ran},
+    call::{Call, Events, Failure, FailureKind, Outcome, Ran, task::Taking},
     method,
 };
 
@@ -62,7 +64,10 @@ impl Gateway {
         mut call: Call,
     ) -> Result<Routed, RouteError> {
         let mut catalogue = self.catalogue(identity);
-        let mut target = resolve::resolve(&catalogue, &self.links, &identity.user, &mut call);
+        let mut target = match method::is_about_task(call.method) {
+            true => self.resolve_task(&catalogue, &identity.user, &call),
+            false => resolve::resolve(&catalogue, &self.links, &identity.user, &mut call),
+        };
         if target.as_ref().is_err_and(RouteError::is_unknown) {
             // Its server may still be starting.
             catalogue = Box::pin(self.settled_catalogue(identity)).await;
@@ -96,7 +101,10 @@ impl Routed {
         }
         let server = &self.catalogue.sources[self.target.source].server;
         let user = &self.identity.user;
-        let mut outcome = server.call(user, &self.call, &events).await;
+        let mut outcome = match &self.target.task {
+            Some(ticket) => Box::pin(self.about_task(ticket, &events)).await,
+            None => server.call(user, &self.call, &events).await,
+        };
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
             let limits = &self.gateway.config.limits;
             outcome =
@@ -104,6 +112,11 @@ impl Routed {
                     .await;
         }
         self.cover_gap(&mut outcome);
+        if self.call.method == method::CALL_TOOL
+            && (matches!(outcome, Outcome::Task(_)) || matches!(self.call.tasks, Taking::Wanted(_)))
+        {
+            outcome = Box::pin(self.fit_task(outcome, &events)).await;
+        }
         self.expose_uris(&mut outcome);
         outcome
     }

@@ -2,6 +2,7 @@
 
 use wire::{Json, ListKind, Object, RpcError, User, call::Call, code, method};
 
+use super::tasks::{self, Ticket};
 use crate::catalogue::{Catalogue, Links, Source};
 
 /// The members of params that the gateway acts on, so that a server must read them as it does.
@@ -13,6 +14,8 @@ pub struct Target {
     pub source: usize,
     /// The URI that the client asked for, if the server knows it by another.
     pub asked_uri: Option<Json>,
+    /// For a call about a task: that task, and the tool that it runs.
+    pub task: Option<Box<Ticket>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +32,10 @@ pub enum RouteError {
         "Several servers with MCP Apps have a tool named {0}; call it by its name in tools/list"
     )]
     SharedByApps(String),
+    #[error("{}", wire::call::task::unknown().message())]
+    UnknownTask,
+    #[error("This tool does not run as a task")]
+    NoTask,
     #[error("Invalid params: {0} must be {1}")]
     Shape(&'static str, &'static str),
     #[error("Invalid params: the key {0:?} is repeated or in the wrong case")]
@@ -52,6 +59,7 @@ impl From<RouteError> for RpcError {
         match &error {
             RouteError::UnknownResource(uri) => Self::new(code::RESOURCE_NOT_FOUND, &error)
                 .with_data(Object::new().with("uri", uri.as_str())),
+            RouteError::NoTask => Self::new(code::METHOD_NOT_FOUND, error),
             _ => Self::new(code::INVALID_PARAMS, error),
         }
     }
@@ -103,9 +111,10 @@ fn tool(catalogue: &Catalogue, call: &mut Call) -> Result<Target, RouteError> {
         Some([b'{', ..]) => {}
         Some(_) => return Err(RouteError::Shape("arguments", "an object")),
     }
+    tasks::plan(catalogue, tool.entry.task_support, call)?;
     call.params.set("name", &tool.entry.name_json);
     call.param_headers = tool.entry.param_headers.clone();
-    Ok(Target { source: tool.source, asked_uri: None })
+    Ok(Target { source: tool.source, asked_uri: None, task: None })
 }
 
 fn prompt(catalogue: &Catalogue, holder: &mut Object) -> Result<Target, RouteError> {
@@ -114,7 +123,7 @@ fn prompt(catalogue: &Catalogue, holder: &mut Object) -> Result<Target, RouteErr
         .find(ListKind::Prompts, &name)
         .ok_or_else(|| RouteError::UnknownPrompt(name.into_owned()))?;
     holder.set("name", &prompt.entry.name_json);
-    Ok(Target { source: prompt.source, asked_uri: None })
+    Ok(Target { source: prompt.source, asked_uri: None, task: None })
 }
 
 fn template(
@@ -129,7 +138,7 @@ fn template(
         return resource(catalogue, links, user, holder);
     };
     holder.set("uri", &template.entry.name_json);
-    Ok(Target { source: template.source, asked_uri: None })
+    Ok(Target { source: template.source, asked_uri: None, task: None })
 }
 
 /// Finds only a server that declared the method.
@@ -168,9 +177,9 @@ fn resource(
         .route(catalogue, user, &uri)
         .ok_or_else(|| RouteError::UnknownResource(uri.to_string()))?;
     if own == uri {
-        return Ok(Target { source, asked_uri: None });
+        return Ok(Target { source, asked_uri: None, task: None });
     }
     let (asked_uri, own) = (holder.get("uri"), Json::from(&*own));
     holder.set("uri", own);
-    Ok(Target { source, asked_uri })
+    Ok(Target { source, asked_uri, task: None })
 }

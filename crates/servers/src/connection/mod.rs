@@ -8,6 +8,7 @@ mod plan;
 mod relay;
 mod request;
 mod stateless;
+mod tasks;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -25,6 +26,7 @@ use self::{
 };
 pub(crate) use self::{
     open::{Dialect, open},
+    peer::TaskInbox,
     plan::Plan,
 };
 use crate::{
@@ -98,6 +100,9 @@ impl Connection {
     }
 
     pub async fn call(&self, user: &User, call: &Call, events: &Events) -> Result<Outcome, Fault> {
+        if method::is_about_task(call.method) {
+            return Box::pin(self.about_task(call)).await;
+        }
         if self.era() == Era::Handshake && self.wants_more_logs(call) {
             Box::pin(self.raise_log_level(call)).await;
         }
@@ -106,7 +111,10 @@ impl Connection {
         for _ in 0..=self.settings.limits.question_rounds {
             let stamp = (self.era() == Era::Stateless).then(|| Stamp {
                 revision: self.greeting.revision,
-                capabilities: self.peer.relay.for_call(&call.client.capabilities),
+                capabilities: tasks::with_tasks(
+                    self.peer.relay.for_call(&call.client.capabilities),
+                    call.as_task.is_some(),
+                ),
                 round: own_round.as_ref().or(call.round.as_ref()),
             });
             let request = Request { call, stamp };
@@ -118,6 +126,9 @@ impl Connection {
                 Err(error) => return self.stateless_error(call, error),
             };
             meta::strip(&mut result);
+            if let Some(task) = self.created_task(call, &result)? {
+                return Ok(task.into());
+            }
             match stateless::interpret(result, &self.peer.relay)? {
                 stateless::Step::Done(outcome) => return Ok(outcome),
                 stateless::Step::Again(round) => own_round = Some(round),

@@ -45,6 +45,7 @@ impl Outgoing for Request<'_> {
             params.add("inputResponses", round.responses.as_ref());
             params.add("requestState", round.state.as_ref());
         }
+        params.add("task", call.as_task.as_ref().filter(|_| stamp.is_none()));
         if stamp.is_some() || call.wants_progress || !call.meta.is_empty() {
             let mut members = Members::open(params.key(meta::META), &call.meta);
             if call.wants_progress {

@@ -6,6 +6,7 @@ mod pool;
 mod slot;
 mod subscription;
 mod supervisor;
+mod task_hold;
 
 use std::sync::{Arc, Weak};
 
@@ -20,11 +21,11 @@ use wire::{
     call::{Call, Events, Outcome},
 };
 
-pub use self::subscription::Subscription;
 use self::{
     pool::{Changed, Pool},
     slot::{Attempt, Lease, Slot},
 };
+pub use self::{subscription::Subscription, task_hold::TaskHold};
 use crate::{
     Notice, NoticeKind, Offer, Settings,
     connection::{Connection, Dialect},

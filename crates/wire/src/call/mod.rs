@@ -7,6 +7,7 @@
 mod events;
 mod failure;
 mod log_level;
+pub mod task;
 
 use std::sync::Arc;
 
@@ -55,6 +56,9 @@ pub struct Call {
     pub param_headers: Option<Arc<[ParamHeader]>>,
     /// Set when the call is a retry after [`Outcome::InputRequired`].
     pub round: Option<Round>,
+    pub tasks: task::Taking,
+    /// Set when the server may answer with a task: the settings to ask for.
+    pub as_task: Option<Json>,
 }
 
 impl Call {
@@ -69,6 +73,8 @@ impl Call {
             log_level: None,
             param_headers: None,
             round: None,
+            tasks: task::Taking::Unaware,
+            as_task: None,
         }
     }
 }
@@ -92,6 +98,8 @@ pub enum Outcome {
     /// The server keeps nothing, and wants the call again with answers. This is its result, with
     /// `inputRequests`, `requestState` or both, and without `resultType`.
     InputRequired(Object),
+    /// The call goes on as a task; or, for a call about a task, how it stands.
+    Task(Box<task::Task>),
     /// The gateway could not finish the call.
     Failed(Failure),
 }

@@ -10,7 +10,7 @@ use wire::{
     code, method, sampling,
 };
 
-use super::{downgrade, forms, reply, session::Session};
+use super::{downgrade, forms, reply, session::Session, tasks};
 use crate::{
     endpoint::exchange::{self, Audience, Exchange, Turn},
     road::{LiveCall, Step},
@@ -28,6 +28,9 @@ struct Running {
     live: LiveCall,
     cancelled: oneshot::Receiver<()>,
     can_ask: bool,
+    /// The task whose result this call waits for.
+    task: Option<String>,
+    is_disconnected: bool,
     /// Each yields its id if the server withdraws it.
     questions: Option<FuturesUnordered<BoxFuture<'static, Option<Json>>>>,
 }
@@ -51,9 +54,19 @@ impl SessionCall {
             live,
             cancelled,
             can_ask,
+            task: None,
+            is_disconnected: false,
             questions: None,
         };
         Self(Some(Box::new(running)))
+    }
+
+    /// A task's result is answered as the tool's own would be.
+    pub fn awaiting(mut self, task: Option<String>) -> Self {
+        if let Some(running) = self.0.as_mut().filter(|_| task.is_some()) {
+            (running.method, running.task) = (method::CALL_TOOL, task);
+        }
+        self
     }
 }
 
@@ -73,7 +86,7 @@ impl Drop for SessionCall {
         if let Some(mut running) = self.0.take()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            running.can_ask = false;
+            (running.can_ask, running.is_disconnected) = (false, true);
             runtime.spawn(async move { while let Turn::Say(_) = running.next().await {} });
         }
     }
@@ -92,8 +105,15 @@ impl Running {
                 step = self.live.next() => match step {
                     Step::Event(Event::Progress(params)) => self.audience.progress(params),
                     Step::Event(Event::Log(params)) => self.audience.log(&params),
+                    // The question stays open for the client's next `tasks/result`.
+                    Step::Event(Event::Question(_)) if self.is_disconnected && self.task.is_some() => {
+                        return Turn::Last(None);
+                    }
                     Step::Event(Event::Question(question)) => self.ask(question),
-                    Step::Done(outcome) => return Turn::Last(Some(reply(&self.id, &self.reply(outcome)))),
+                    Step::Done(outcome) => {
+                        let answer = self.reply(outcome).map(|result| self.related(result));
+                        return Turn::Last(Some(reply(&self.id, &answer)));
+                    }
                 },
             };
             if let Some(message) = message {
@@ -108,7 +128,7 @@ impl Running {
             return None;
         }
         let (id, answered) = self.session.activity().ask();
-        let request = Message::encode_request(Some(&id), method, &params);
+        let request = Message::encode_request(Some(&id), method, &self.related(params));
         let relay = async move {
             tokio::select! {
                 () = answer.closed() => return Some(id),
@@ -144,11 +164,17 @@ impl Running {
         Ok(())
     }
 
+    fn related(&self, mut holder: Object) -> Object {
+        self.task.iter().for_each(|task| wire::tasks::relate(&mut holder, task));
+        holder
+    }
+
     fn reply(&self, outcome: Outcome) -> Reply {
         match outcome {
             Outcome::Result(result) => {
                 Ok(downgrade::result(self.session.revision, self.method, result))
             }
+            Outcome::Task(task) => Ok(tasks::reply(self.method, &task)),
             Outcome::Error(error) => {
                 for params in exchange::urls_to_visit(&error) {
                     self.session.activity().sent_to_url(&params);

@@ -9,6 +9,7 @@ use super::{
     call::SessionCall,
     downgrade, reply,
     session::{Opening, Session},
+    tasks,
 };
 use crate::{
     endpoint::{
@@ -29,7 +30,7 @@ impl Endpoint {
         let catalogue = self.gateway.settled_catalogue(identity).await;
         let mut result = Object::new()
             .with("protocolVersion", opening.revision.to_json())
-            .with("capabilities", &catalogue.capabilities)
+            .with("capabilities", tasks::capabilities(&catalogue, opening.revision))
             .with("serverInfo", wire::implementation());
         if let Some(instructions) = &catalogue.instructions {
             result.set("instructions", instructions);
@@ -51,11 +52,16 @@ impl Endpoint {
                 return self.notified(session, &method, &params);
             }
             Message::Response { id, reply } => {
+                let reply = reply.map(|mut answer| {
+                    wire::meta::strip(&mut answer);
+                    answer
+                });
                 session.activity().answer(&id, reply);
                 return Answer::Nothing;
             }
         };
-        let Some(method) = road::forwarded(&method) else {
+        let Some(method) = road::forwarded(&method).or_else(|| tasks::forwarded(session, &method))
+        else {
             return Answer::Now(reply(
                 &id,
                 &Box::pin(self.answer_here(identity, session, &method, params)).await,
@@ -65,21 +71,18 @@ impl Endpoint {
         // These would pass for a retry of the gateway's own.
         params.retain(|key| !matches!(key, "inputResponses" | "requestState"));
         let audience = Audience::new(&meta, Some(session.activity().log_level()));
-        match self
-            .gateway
-            .route(identity, audience.call(method, params, meta, session.client.clone()))
-            .await
-        {
+        let mut call = audience.call(method, params, meta, session.client.clone());
+        if let Err(error) = tasks::take_wish(session, &mut call) {
+            return Answer::Now(reply(&id, &Err(error)));
+        }
+        let awaited = tasks::awaited(&call);
+        match self.gateway.route(identity, call).await {
             Ok(routed) => {
                 let live = routed.start(Rounds::ByGateway);
-                Answer::Later(SessionCall::new(
-                    session.clone(),
-                    id,
-                    method,
-                    audience,
-                    live,
-                    can_ask,
-                ))
+                Answer::Later(
+                    SessionCall::new(session.clone(), id, method, audience, live, can_ask)
+                        .awaiting(awaited),
+                )
             }
             Err(error) => Answer::Now(reply(&id, &Err(error.into()))),
         }
@@ -120,6 +123,7 @@ impl Endpoint {
         let member = |key| params.get(key).unwrap_or(Json::NULL);
         match method {
             method::PING => {}
+            method::LIST_TASKS => return tasks::list(&self.gateway, identity, &params),
             method::SET_LOG_LEVEL => {
                 session.activity().log_level = Some(exchange::log_level(&member("level"))?)
             }

@@ -9,6 +9,7 @@ mod pipe;
 mod push;
 mod session;
 mod sessions;
+mod tasks;
 
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use wire::{Object, Rope, method};
 
-use super::session::Session;
+use super::{session::Session, tasks};
 use crate::{
     Gateway,
     changes::{Change, Feed},
@@ -27,11 +27,11 @@ pub fn messages(
         activity.listed
     };
     let messages = stream::unfold(
-        (Feed::open(gateway, identity, listed), session),
-        |(mut feed, session)| async {
+        (Feed::open(gateway.clone(), identity, listed), gateway, session),
+        |(mut feed, gateway, session)| async {
             loop {
-                if let Some(message) = translate(&session, feed.next().await?) {
-                    return Some((message, (feed, session)));
+                if let Some(message) = translate(&gateway, &session, feed.next().await?) {
+                    return Some((message, (feed, gateway, session)));
                 }
             }
         },
@@ -39,7 +39,7 @@ pub fn messages(
     messages.take_until(replaced.cancelled_owned())
 }
 
-fn translate(session: &Session, change: Change) -> Option<Rope> {
+fn translate(gateway: &Gateway, session: &Session, change: Change) -> Option<Rope> {
     let note = match change {
         Change::List(kind) => return Some(notification(kind.changed(), &Object::new())),
         Change::Note(note) => note,
@@ -49,6 +49,7 @@ fn translate(session: &Session, change: Change) -> Option<Rope> {
         method::RESOURCE_UPDATED => {
             activity.watches.values().find_map(|watch| watch.update(&note))?
         }
+        method::TASK_CHANGED => return tasks::status(gateway, session, &note.params),
         method::LOG if activity.log_level().admits(&note.params) => note.params.clone(),
         method::ELICITATION_COMPLETE if activity.was_sent_to_url(&note.params) => {
             note.params.clone()

@@ -19,6 +19,7 @@ use super::{
     reply,
     request::{Request, mismatch},
     state::{self, State, Subject},
+    tasks,
 };
 use crate::{
     endpoint::{
@@ -86,6 +87,7 @@ impl Endpoint {
                     responses.map(|responses| Round { responses: Some(responses), state: None })
                 }
             };
+            tasks::take_wish(&mut call)?;
             let routed = self
                 .gateway
                 .route(&identity, call)
@@ -238,6 +240,7 @@ impl StatelessCall {
                 Ok(cacheable(result))
             }
             Outcome::Result(result) => Ok(result),
+            Outcome::Task(task) => Ok(tasks::reply(method, *task)),
             Outcome::InputRequired(result) => {
                 self.check_able(&result)?;
                 let state = result.get("requestState").map(State::Server);

@@ -7,7 +7,7 @@ use futures_util::{future::join_all, stream};
 use http::Response;
 use wire::{Json, ListKind, Object, Rope, RpcError, meta, method, sse};
 
-use super::{reply, request::Request};
+use super::{reply, request::Request, tasks::Followed};
 use crate::{
     catalogue::Fingerprints,
     changes::{Change, Feed},
@@ -25,6 +25,7 @@ struct Listen {
     /// The part of the client's filter that is honoured.
     agreed: Object,
     watches: Vec<Watch>,
+    tasks: Followed,
 }
 
 impl Endpoint {
@@ -55,7 +56,10 @@ impl Endpoint {
             );
         }
 
-        let listen = Listen { id, feed, agreed, watches };
+        let tasks =
+            Followed::open(&self.gateway, identity, request.client, &wanted, &mut agreed).await?;
+
+        let listen = Listen { id, feed, agreed, watches, tasks };
         let acknowledged = listen
             .say(method::LISTEN_ACKNOWLEDGED, Object::new().with("notifications", &listen.agreed));
         let rest = stream::unfold(Some(listen), |listen| async {
@@ -75,12 +79,16 @@ impl Endpoint {
 impl Listen {
     async fn next(&mut self) -> Option<Rope> {
         loop {
+            if let Some(task) = self.tasks.next().await {
+                return Some(self.say(method::TASK_CHANGED, task));
+            }
             match self.feed.next().await? {
                 Change::List(kind) if self.agreed.contains(kind.listen_flag()) => {
                     return Some(self.say(kind.changed(), Object::new()));
                 }
                 Change::List(_) => {}
                 Change::Note(note) => {
+                    self.tasks.note(&note);
                     if let Some(params) = self.watches.iter().find_map(|watch| watch.update(&note))
                     {
                         return Some(self.say(method::RESOURCE_UPDATED, params));

@@ -5,6 +5,7 @@ mod listen;
 mod parking;
 mod request;
 mod state;
+mod tasks;
 
 use std::sync::{Arc, LazyLock};
 
@@ -39,19 +40,20 @@ impl Endpoint {
                 );
             }
         };
-        let answered = if let Some(method) = road::forwarded(method) {
-            match self.start_call(visit, id.clone(), method, request).await {
-                Ok(call) => return respond(visit.accepts, call).await,
-                Err(error) => Err(error),
-            }
-        } else if method == method::LISTEN {
-            match Box::pin(self.listen(&visit.identity, id.clone(), request)).await {
-                Ok(stream) => return stream,
-                Err(error) => Err(error),
-            }
-        } else {
-            Box::pin(self.describe(&visit.identity, method, &request.params)).await
-        };
+        let answered =
+            if let Some(method) = road::forwarded(method).or_else(|| tasks::forwarded(method)) {
+                match self.start_call(visit, id.clone(), method, request).await {
+                    Ok(call) => return respond(visit.accepts, call).await,
+                    Err(error) => Err(error),
+                }
+            } else if method == method::LISTEN {
+                match Box::pin(self.listen(&visit.identity, id.clone(), request)).await {
+                    Ok(stream) => return stream,
+                    Err(error) => Err(error),
+                }
+            } else {
+                Box::pin(self.describe(&visit.identity, method, &request.params)).await
+            };
         answer(visit.accepts, reply(&id, answered))
     }
 
@@ -68,13 +70,13 @@ impl Endpoint {
                 return Err(exchange::no_such_method(method));
             }
             exchange::refuse_cursor(params)?;
-            result.set(kind.member(), catalogue.render(kind, Era::Stateless, |_| {}));
+            result.set(kind.member(), catalogue.render(kind, Era::Stateless, tasks::definition));
         } else {
             result.set(
                 "supportedVersions",
                 Json::array(Revision::ALL.into_iter().rev().map(Revision::to_json)),
             );
-            result.set("capabilities", &catalogue.capabilities);
+            result.set("capabilities", tasks::capabilities(&catalogue));
             if let Some(instructions) = &catalogue.instructions {
                 result.set("instructions", instructions);
             }

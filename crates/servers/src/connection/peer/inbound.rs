@@ -14,9 +14,13 @@ use crate::{
 };
 
 pub(super) struct OpenQuestion {
-    /// The calls that it may belong to.
+    /// The calls that it may belong to; none if it is a task's.
     calls: Vec<u64>,
     withdrawn: CancellationToken,
+}
+
+pub(super) fn too_many(question: &str) -> RpcError {
+    RpcError::new(code::INTERNAL_ERROR, format!("cannot relay {question}: too many are open"))
 }
 
 impl Inbox for Peer {
@@ -45,7 +49,8 @@ impl Inbox for Peer {
 }
 
 impl Peer {
-    fn notification(&self, method: String, mut params: Object, stream: Option<u64>) {
+    fn notification(&self, method: String, params: Object, stream: Option<u64>) {
+        let Some(mut params) = self.task_notification(&method, params) else { return };
         meta::strip(&mut params);
         match method.as_str() {
             method::PROGRESS => {
@@ -116,18 +121,34 @@ impl Peer {
         stream: Option<u64>,
     ) -> Result<(), RpcError> {
         let refusal = |code, why| RpcError::new(code, format!("cannot relay {question}: {why}"));
+        // No server is told that questions may run as tasks.
+        params.remove("task");
+        if let Some(task) = wire::tasks::related(&params) {
+            return self.ask_in_task(task, id, question, params);
+        }
         let calls = self.pending.lock().attribute(stream);
         let Some((_, caller)) = calls.first() else {
             return Err(refusal(code::INTERNAL_ERROR, "it belongs to no one client's call"));
         };
         meta::strip(&mut params);
-        let waiting: Vec<_> = calls.iter().map(|(call, _)| *call).collect();
+        let waiting = calls.iter().map(|(call, _)| *call).collect();
+        self.await_answer(id, question, waiting, || caller.events.ask(question, params))
+    }
+
+    /// Puts a question with `ask` if there is room, and sends the server its answer.
+    pub(super) fn await_answer<F: Future<Output = Reply> + Send + 'static>(
+        &self,
+        id: &Json,
+        question: &'static str,
+        waiting: Vec<u64>,
+        ask: impl FnOnce() -> F,
+    ) -> Result<(), RpcError> {
         let started = self.errand(|peer| {
             let (id, withdrawn) = (id.detached(), CancellationToken::new());
             let open = OpenQuestion { calls: waiting.clone(), withdrawn: withdrawn.clone() };
             self.questions.lock().insert(id.clone(), open);
             self.count_question(&waiting, 1);
-            let answer = timeout(self.question_timeout, caller.events.ask(question, params));
+            let answer = timeout(self.question_timeout, ask());
             async move {
                 let reply = withdrawn.run_until_cancelled(answer).await;
                 peer.questions.lock().remove(&id);
@@ -148,14 +169,14 @@ impl Peer {
                 peer.post(Message::encode_response(&id, &reply));
             }
         });
-        started.then_some(()).ok_or_else(|| refusal(code::INTERNAL_ERROR, "too many are open"))
+        started.then_some(()).ok_or_else(|| too_many(question))
     }
 
     /// Takes back the questions whose calls have all ended, so that nobody waits on them.
     pub(super) fn refuse_orphaned_questions(&self) {
         let is_orphaned = |_: &Json, question: &mut OpenQuestion| {
             let pending = self.pending.lock();
-            !question.calls.iter().any(|call| pending.contains(*call))
+            !question.calls.is_empty() && !question.calls.iter().any(|call| pending.contains(*call))
         };
         let orphaned: Vec<_> = self.questions.lock().extract_if(is_orphaned).collect();
         for (id, question) in orphaned {

@@ -2,6 +2,7 @@
 
 mod inbound;
 mod pending;
+mod tasks;
 
 use std::{
     collections::HashMap,
@@ -22,7 +23,8 @@ use tracing::Instrument;
 use wire::{Era, Json, ListKind, Message, Object, Reply, Revision, Rope, method};
 
 pub(super) use self::pending::Caller;
-use self::{inbound::OpenQuestion, pending::Pending};
+pub(crate) use self::tasks::TaskInbox;
+use self::{inbound::OpenQuestion, pending::Pending, tasks::TaskInboxes};
 use super::{
     plan::{Listener, Plan},
     relay::Relay,
@@ -54,6 +56,7 @@ pub(super) struct Peer {
     /// By the server's id for each.
     questions: Mutex<HashMap<Json, OpenQuestion>>,
     question_timeout: Duration,
+    tasks: TaskInboxes,
     errands: Arc<Semaphore>,
     listener: Listener,
     span: tracing::Span,
@@ -89,6 +92,7 @@ impl Peer {
             question_timeout: plan.settings.limits.question_timeout,
             revision: OnceLock::new(),
             missed_roots: AtomicBool::new(false),
+            tasks: TaskInboxes::default(),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
             listener: plan.listener.clone(),
             span: tracing::Span::current(),
