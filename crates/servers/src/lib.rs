@@ -17,4 +17,5 @@ mod transport;
 pub use offer::Offer;
 pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
+pub use transport::http::{HttpError, HttpResponse, Origin};
 pub use transport::{Transport, stdio::BASE_ENVIRONMENT};

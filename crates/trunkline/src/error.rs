@@ -1,10 +1,8 @@
 //! Why a command failed, and the exit code that says so.
 
-use std::{
-    io::{self, Write},
-    net::SocketAddr,
-    process::ExitCode,
-};
+use std::{io, net::SocketAddr, process::ExitCode};
+
+use crate::{remote::ApiError, terminal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -24,6 +22,16 @@ pub enum Error {
     Io { action: String, source: io::Error },
     #[error("stopped by a second signal, without waiting for calls in flight")]
     Interrupted,
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    /// The command line asks for something that cannot be done.
+    #[error("{0}")]
+    Usage(String),
+    /// The command has already said what is wrong.
+    #[error("the command failed")]
+    Reported,
+    #[error("nobody reads the output")]
+    ClosedPipe,
 }
 
 impl Error {
@@ -33,13 +41,15 @@ impl Error {
     }
 
     pub fn report(&self) -> ExitCode {
+        let code = match self {
+            Self::ClosedPipe => return ExitCode::SUCCESS,
+            Self::Reported => return ExitCode::FAILURE,
+            Self::NoConfig | Self::Config(_) | Self::Usage(_) => 2,
+            _ => 1,
+        };
         let text = self.to_string();
         // A config error that quotes its line comes with its own heading.
-        let text = text.strip_prefix("error: ").unwrap_or(&text);
-        let _ = writeln!(io::stderr(), "error: {text}");
-        match self {
-            Self::NoConfig | Self::Config(_) => ExitCode::from(2),
-            Self::AddressInUse(_) | Self::Io { .. } | Self::Interrupted => ExitCode::FAILURE,
-        }
+        terminal::note(&format!("error: {}", text.strip_prefix("error: ").unwrap_or(&text)));
+        ExitCode::from(code)
     }
 }

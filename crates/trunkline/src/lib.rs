@@ -4,9 +4,11 @@
 
 mod commands;
 mod demo;
-mod error;
+pub mod error;
 mod listener;
 mod process;
+pub mod remote;
+pub mod terminal;
 
 use std::process::ExitCode;
 

@@ -1,6 +1,6 @@
 //! Moving messages: over a child's pipes, Streamable HTTP, or HTTP+SSE.
 
-mod http;
+pub(crate) mod http;
 mod incoming;
 pub(crate) mod sse;
 pub(crate) mod stdio;

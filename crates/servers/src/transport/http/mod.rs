@@ -1,6 +1,7 @@
 //! A small HTTP/1.1 client for one origin. Requests are built from nothing but the server's settings.
 
 mod dial;
+mod origin;
 mod pool;
 mod response;
 mod socket;
@@ -15,6 +16,7 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 use wire::Rope;
 
+pub use self::origin::{HttpError, HttpResponse, Origin};
 pub(super) use self::response::Response;
 use self::{dial::Dialer, pool::Pool, socket::SendError};
 use crate::fault::{Fault, root_cause};

@@ -1,0 +1,103 @@
+//! The same sockets, proxies and TLS for callers that are not the client of a server.
+
+use bytes::Bytes;
+use http::{HeaderMap, Method, StatusCode};
+use url::Url;
+use wire::{
+    Rope,
+    sse::{SseEvent, SseParser},
+};
+
+use super::{Client, Endpoint, Response, Route};
+use crate::fault::Fault;
+
+/// An HTTP client for one origin. Its headers never reach another.
+pub struct Origin {
+    client: Client,
+    base: Route,
+    limit: usize,
+}
+
+/// Its text follows the name of the peer, and holds no URL or header.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct HttpError(Fault);
+
+impl HttpError {
+    /// Whether the peer may have acted on the request.
+    pub fn was_sent(&self) -> bool {
+        !matches!(self.0, Fault::Unavailable(_))
+    }
+}
+
+impl Origin {
+    /// Every request carries `headers`. `limit` bounds a body, or one event of a stream.
+    pub fn new(url: Url, headers: HeaderMap, limit: usize) -> Result<Self, HttpError> {
+        let (client, base) = Client::new(&Endpoint { url, headers }).map_err(HttpError)?;
+        Ok(Self { client, base, limit })
+    }
+
+    pub async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: HeaderMap,
+        body: Rope,
+    ) -> Result<HttpResponse<'_>, HttpError> {
+        let route = Route(self.base.0.load_full().into());
+        self.client.reroute(&route, url.as_str().as_bytes()).map_err(HttpError)?;
+        let fill = |all: &mut HeaderMap| {
+            all.extend(headers.clone());
+            body.clone()
+        };
+        let response = self.client.send(&route, method, fill).await.map_err(HttpError)?;
+        Ok(HttpResponse { response, events: SseParser::new(self.limit), limit: self.limit })
+    }
+}
+
+/// Dropping it closes its socket.
+pub struct HttpResponse<'a> {
+    response: Response<'a>,
+    events: SseParser,
+    limit: usize,
+}
+
+impl HttpResponse<'_> {
+    pub fn status(&self) -> StatusCode {
+        self.response.status
+    }
+
+    pub fn headers(&self) -> &HeaderMap {
+        &self.response.headers
+    }
+
+    pub fn is_event_stream(&self) -> bool {
+        self.response.is_event_stream()
+    }
+
+    pub async fn bytes(mut self) -> Result<Bytes, HttpError> {
+        let body = self.response.bytes(self.limit).await.map_err(HttpError)?;
+        self.release();
+        Ok(body)
+    }
+
+    /// The data of the next event; `None` at the end of the stream.
+    pub async fn next_event(&mut self) -> Result<Option<Bytes>, HttpError> {
+        loop {
+            match self.events.next_event() {
+                Some(SseEvent::Data { data, .. }) => return Ok(Some(data)),
+                None if !self.events.is_overflowing() => {}
+                _ => return Err(HttpError(Fault::TooLarge(self.limit))),
+            }
+            match self.response.chunk().await.map_err(HttpError)? {
+                Some(chunk) => self.events.push(chunk),
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// Keeps the socket for another request.
+    pub fn release(self) {
+        self.response.release();
+    }
+}
