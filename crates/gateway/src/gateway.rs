@@ -112,6 +112,7 @@ fn notice_router(
                 catalogues.invalidate(notice.user.as_ref());
             }
         }
+        NoticeKind::StatusChanged => {}
         NoticeKind::Notification { method, params } => {
             listeners.publish(notice.server, notice.user.as_ref(), method, params);
         }

@@ -59,14 +59,35 @@ impl Fault {
         Failure::new(kind, ran, format!("The server {server:?} {self}{advice}"))
     }
 
+    pub fn unanswering() -> Self {
+        Self::Unavailable("it has stopped answering".into())
+    }
+
+    /// Whether it leaves open that the server is gone. A 5xx may be its proxy's.
+    pub fn is_silence(&self) -> bool {
+        match self {
+            Self::Unavailable(_) | Self::Lost(_) | Self::Timeout { .. } => true,
+            Self::Status(status) => status.is_server_error(),
+            _ => false,
+        }
+    }
+
+    /// For the operator.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Unavailable(cause) | Self::Lost(cause) => cause.clone(),
+            Self::SessionGone => "its session has ended".into(),
+            other => format!("it {other}"),
+        }
+    }
+
     /// What a call is told while this fault keeps the server down: whatever it was, the call did not run.
     pub fn as_outage(&self) -> Self {
         match self {
-            Self::Unavailable(cause) | Self::Lost(cause) => Self::Unavailable(cause.clone()),
             Self::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) | Self::SessionGone => {
                 self.clone()
             }
-            other => Self::Unavailable(format!("it {other}")),
+            other => Self::Unavailable(other.cause()),
         }
     }
 }

@@ -1,7 +1,8 @@
-//! The client of each MCP server, in three layers that each use only the one below.
+//! The client of each MCP server, in four layers that each use only the one below.
 //!
 //! | Layer | Its job |
 //! |---|---|
+//! | `fleet` | All the servers, kept in line with the config. |
 //! | `server` | One configured server: a connection per user, started, restarted and stopped. |
 //! | `connection` | One live session: its era, and the translation of the inner shape to it. |
 //! | `transport` | Moving messages. |
@@ -9,13 +10,17 @@
 mod backoff;
 mod connection;
 mod fault;
+mod fleet;
 mod offer;
 mod server;
 mod settings;
+mod status;
 mod transport;
 
+pub use fleet::Fleet;
 pub use offer::Offer;
 pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
+pub use status::{Action, Desired, LastError, State, Status};
 pub use transport::http::{HttpError, HttpResponse, Origin};
 pub use transport::{Transport, stdio::BASE_ENVIRONMENT};

@@ -7,7 +7,7 @@ pub struct Settings {
     pub state_dir: PathBuf,
     pub max_message: usize,
     pub limits: config::Limits,
-    /// Must be quick and never block. It is called with no lock held.
+    /// Must be quick and never block. It may read the fleet and its servers, but not change them.
     pub notices: Arc<dyn Fn(Notice) + Send + Sync>,
 }
 
@@ -22,8 +22,10 @@ pub struct Notice {
 
 #[derive(Clone, Debug)]
 pub enum NoticeKind {
-    /// The offer now differs from what it was.
+    /// The offer now differs from what it was, or has begun or ceased to be listed.
     OfferChanged,
+    /// The status differs in more than the number of calls, or the time of a repeated error.
+    StatusChanged,
     /// Without the `_meta` of its hop. From a shared connection only resource updates come, since
     /// anything else could belong to one user's call.
     Notification { method: String, params: Object },

@@ -81,7 +81,7 @@ impl Connection {
         }
     }
 
-    fn offered(&self) -> impl Iterator<Item = ListKind> {
+    pub(super) fn offered(&self) -> impl Iterator<Item = ListKind> {
         ListKind::ALL.into_iter().filter(|kind| kind.is_offered(&self.greeting.capabilities))
     }
 

@@ -1,6 +1,7 @@
 //! One live session with a server. Above this layer nothing depends on an era or a transport.
 
 mod handshake;
+mod life;
 mod lists;
 mod open;
 mod peer;
@@ -12,7 +13,10 @@ mod tasks;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::{Notify, watch},
+    time::timeout,
+};
 use wire::{
     Era, Object, Reply, User,
     call::{Call, Events, Outcome},
@@ -51,6 +55,8 @@ pub(crate) struct Connection {
     session: Session,
     /// Stateless era only: the resources that the open listen covers.
     listening: watch::Sender<Wanted>,
+    /// Signalled when a call got no answer.
+    pub doubt: Notify,
 }
 
 /// A transport's tasks hold on to the peer, so its owner must end it.
@@ -78,8 +84,8 @@ impl Connection {
     fn new(peer: OwnedPeer, greeting: Offer, plan: &Plan) -> Self {
         let (config, settings) = (plan.config.clone(), plan.settings.clone());
         peer.revision.get_or_init(|| greeting.revision);
-        let (session, listening) = Default::default();
-        Self { peer, greeting, config, settings, session, listening }
+        let (session, listening, doubt) = Default::default();
+        Self { peer, greeting, config, settings, session, listening, doubt }
     }
 
     pub fn dialect(&self) -> Dialect {

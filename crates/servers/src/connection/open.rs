@@ -80,7 +80,7 @@ async fn open_stdio(
         let (input, process) = stdio::spawn(program, plan.settings.max_message)?;
         let peer = OwnedPeer(Peer::new(Link::Stdio(input), plan));
         let is_probe = matches!(approach, Approach::Probe);
-        let running = process.run(peer.0.clone(), peer.ended.clone());
+        let running = process.run(peer.0.clone(), peer.ended.clone(), plan.stderr.clone());
         plan.tasks.spawn(running.in_current_span());
         approach = match greet(&peer, approach).await {
             Ok(Greeted::Once(greeting)) => return Ok((peer, *greeting)),

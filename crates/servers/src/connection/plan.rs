@@ -17,7 +17,10 @@ use wire::{Json, Object, User};
 use crate::{
     Settings,
     fault::Fault,
-    transport::{Endpoint, stdio::Program},
+    transport::{
+        Endpoint,
+        stdio::{Program, Tail},
+    },
 };
 
 /// Stand for `${user}` and the folder's name on a connection that is only there for its lists.
@@ -37,6 +40,7 @@ pub(crate) struct Plan {
     /// Tracks what must end before the server counts as stopped.
     pub tasks: TaskTracker,
     pub listener: Listener,
+    pub stderr: Arc<Tail>,
     pub user: Option<User>,
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Pool {
     pub is_shared: bool,
     /// What a connection offers before anyone has used it.
     pub base: Option<Arc<Offer>>,
+    /// The slots of a run that is ending.
+    pub draining: Vec<Arc<Slot>>,
     users: HashMap<User, Seat>,
 }
 
@@ -36,6 +38,18 @@ impl Pool {
         }
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = &Arc<Slot>> {
+        self.users.values().map(|seat| &seat.slot).chain(&self.boot).chain(&self.draining)
+    }
+
+    /// Moves every slot to `draining`. The base offer stays.
+    pub fn vacate(&mut self) -> Changed {
+        let differing = self.users.keys().filter(|user| self.offer_for(user).is_some());
+        let changed = differing.cloned().map(Some).collect();
+        self.draining.extend(self.users.drain().map(|(_, seat)| seat.slot).chain(self.boot.take()));
+        changed
+    }
+
     pub fn offer_for(&self, user: &User) -> Option<Arc<Offer>> {
         let own = self.users.get(user)?.offer.as_ref().filter(|_| !self.is_shared)?;
         self.base.as_ref().is_none_or(|base| !Arc::ptr_eq(base, own)).then(|| own.clone())
@@ -49,18 +63,24 @@ impl Pool {
     }
 
     /// Seats a user. At the cap the longest idle makes room.
-    pub fn seat(&mut self, user: &User, slot: Arc<Slot>, cap: usize) -> Result<Changed, Fault> {
-        let mut changed = Changed::new();
-        if self.users.len() >= cap {
+    pub fn seat(
+        &mut self,
+        user: &User,
+        slot: Arc<Slot>,
+        cap: usize,
+        changed: &mut Changed,
+    ) -> Result<(), Fault> {
+        // More than one goes if the cap has been lowered.
+        while self.users.len() >= cap {
             let idle =
                 self.users.iter().filter_map(|(user, it)| Some((it.slot.idle_since()?, user)));
             let (_, longest) = idle.min().ok_or(Fault::Busy(
                 "all the connections that limits.connections_per_server allows are in use",
             ))?;
-            changed = self.retire(&longest.clone());
+            changed.extend(self.retire(&longest.clone()));
         }
         self.users.insert(user.clone(), Seat { slot, offer: None });
-        Ok(changed)
+        Ok(())
     }
 
     pub fn retire(&mut self, user: &User) -> Changed {
@@ -74,7 +94,7 @@ impl Pool {
     /// Records what a slot offers. With `is_base`, that is also what any new user would be offered.
     pub fn publish(&mut self, slot: &Slot, offer: Arc<Offer>, is_base: bool) -> Changed {
         let mut changed = Changed::new();
-        if slot.retired.is_cancelled() {
+        if slot.has_left() {
             return changed;
         }
         let owner = slot.owner.get();
@@ -102,7 +122,10 @@ mod tests {
     use wire::{Object, Revision};
 
     use super::*;
-    use crate::Transport;
+    use crate::{
+        Transport,
+        server::run::{Run, Spec},
+    };
 
     fn offer(instructions: &str) -> Arc<Offer> {
         Arc::new(Offer {
@@ -116,7 +139,7 @@ mod tests {
     }
 
     fn slot(owner: Option<&User>) -> Arc<Slot> {
-        Slot::new(owner.cloned(), CancellationToken::new())
+        Slot::new(owner.cloned(), Run::new(Spec::example(|_, _| {})), CancellationToken::new())
     }
 
     #[test]
@@ -138,13 +161,13 @@ mod tests {
         let [ann, bob, cy] = ["ann", "bob", "cy"].map(User::new);
         let (anns, bobs) = (slot(Some(&ann)), slot(Some(&bob)));
         let mut pool = Pool::default();
-        pool.seat(&ann, anns.clone(), 2).unwrap();
-        pool.seat(&bob, bobs.clone(), 2).unwrap();
+        pool.seat(&ann, anns.clone(), 2, &mut vec![]).unwrap();
+        pool.seat(&bob, bobs.clone(), 2, &mut vec![]).unwrap();
         let (_anns_call, bobs_call) = (anns.lease(), bobs.lease());
-        assert!(matches!(pool.seat(&cy, slot(Some(&cy)), 2), Err(Fault::Busy(_))));
+        assert!(matches!(pool.seat(&cy, slot(Some(&cy)), 2, &mut vec![]), Err(Fault::Busy(_))));
 
         drop(bobs_call);
-        pool.seat(&cy, slot(Some(&cy)), 2).unwrap();
+        pool.seat(&cy, slot(Some(&cy)), 2, &mut vec![]).unwrap();
         assert!(bobs.retired.is_cancelled() && !anns.retired.is_cancelled());
     }
 }

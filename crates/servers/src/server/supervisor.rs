@@ -1,34 +1,48 @@
 //! The task behind each slot: connect, serve, and connect again until the slot is retired.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, SystemTime},
+};
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 use wire::{Object, method};
 
 use super::{
-    Server,
-    slot::{Slot, State},
+    keeper::{Inner, Keeper},
+    pool::Changed,
+    slot::{self, Slot},
 };
 use crate::{
-    NoticeKind, Offer,
+    LastError, NoticeKind, Offer, State, Transport,
     backoff::Backoff,
     connection::{self, Connection, Plan},
     fault::Fault,
+    transport::stdio::Tail,
 };
 
 /// A connection that lasted this long was sound, so its end starts the backoff afresh.
 const STEADY: Duration = Duration::from_secs(10);
+/// How long a server may be quiet before it is probed.
+const QUIET: Duration = Duration::from_secs(30);
+/// How long a process that no call is waiting for may leave probes unanswered.
+const HUNG: Duration = Duration::from_mins(1);
 
-pub(super) fn spawn(server: &Arc<Server>, slot: Arc<Slot>) {
-    let span = tracing::error_span!(parent: None, "server", name = %server.name);
-    server.tasks.spawn(Supervisor { server: server.clone(), slot }.run().instrument(span));
+pub(super) fn spawn(keeper: &Arc<Keeper>, slot: Arc<Slot>) {
+    let span = tracing::error_span!(parent: None, "server", name = %keeper.name);
+    let (run, transports) = (slot.run.clone(), TaskTracker::new());
+    transports.close();
+    run.tasks.spawn(Supervisor { keeper: keeper.clone(), slot, transports }.run().instrument(span));
 }
 
 struct Supervisor {
-    server: Arc<Server>,
+    keeper: Arc<Keeper>,
     slot: Arc<Slot>,
+    /// Empty once the slot's last process is reaped.
+    transports: TaskTracker,
 }
 
 impl Supervisor {
@@ -40,18 +54,30 @@ impl Supervisor {
             () = self.retire_when_idle() => {}
             () = self.keep_connected(&mut current) => {}
         }
-        self.slot.state.send_replace(State::Down(Fault::Unavailable("it was stopped".into())));
-        if let Some(connection) = current {
+        self.keeper.change(|_| {
+            let stopped = Fault::Unavailable("it was stopped".into());
+            self.slot.state.send_replace(slot::State::Down(stopped));
+            Changed::new()
+        });
+        self.close(current).await;
+    }
+
+    fn config(&self) -> &config::Server {
+        &self.slot.run.spec.config
+    }
+
+    async fn close(&self, connection: Option<Arc<Connection>>) {
+        if let Some(connection) = connection {
             connection.close().await;
         }
+        self.transports.wait().await;
     }
 
     async fn keep_connected(&self, current: &mut Option<Arc<Connection>>) {
-        let plan = self.plan();
         let mut backoff = Backoff::default();
         let mut may_restart_at_once = true;
-        loop {
-            let since = Instant::now();
+        while !self.slot.has_left() {
+            let (plan, since) = (self.plan(), Instant::now());
             let mut was_ready = false;
             let fault = self.connect_and_serve(&plan, current, &mut was_ready).await;
             if was_ready && since.elapsed() > STEADY {
@@ -59,23 +85,51 @@ impl Supervisor {
                 may_restart_at_once = true;
             }
             // A forgotten session is no outage, and one crash is not yet one.
-            let at_once = was_ready
-                && (fault == Fault::SessionGone || std::mem::take(&mut may_restart_at_once));
-            if at_once {
-                tracing::info!("reconnecting: it {fault}");
-                self.slot.state.send_replace(State::Starting);
-            } else {
-                tracing::warn!("the server {}", fault.as_outage());
-                self.slot.state.send_replace(State::Down(fault.as_outage()));
-                self.server.settled.cancel();
-            }
-            if let Some(connection) = current.take() {
-                connection.close().await;
-            }
+            let is_forgotten = was_ready && fault == Fault::SessionGone;
+            let at_once = is_forgotten || (was_ready && std::mem::take(&mut may_restart_at_once));
+            let is_process = matches!(self.config().launch, Ok(config::Launch::Stdio(_)));
+            let (own, state) = match (at_once, was_ready && is_process) {
+                (true, _) => (slot::State::Starting, State::Restarting),
+                (false, true) => (slot::State::Down(fault.as_outage()), State::Exited),
+                (false, false) => (slot::State::Down(fault.as_outage()), State::Failed),
+            };
+            self.keeper.change(|inner| {
+                self.slot.state.send_replace(own);
+                if !is_forgotten {
+                    self.report(inner, state, &fault, plan.stderr.text());
+                }
+                Changed::new()
+            });
+            self.close(current.take()).await;
             if !at_once {
                 backoff.pause().await;
             }
         }
+    }
+
+    fn report(&self, inner: &mut Inner, state: State, fault: &Fault, stderr: String) {
+        let (Self { keeper, slot, .. }, Inner { pool, course, .. }) = (self, inner);
+        if slot.has_left() {
+            return;
+        }
+        let error = LastError { message: fault.cause(), stderr, at: SystemTime::now() };
+        let is_hidden = pool.slots().any(|slot| slot.is_working()) || self.has_own_settings();
+        let is_news = course.last_error.as_ref().is_none_or(|last| last.message != error.message);
+        if let Some(user) = slot.owner.get().filter(|_| is_hidden && is_news) {
+            let (user, cause, stderr) = (user.as_str(), &error.message, &error.stderr);
+            tracing::warn!(user, ?cause, ?stderr, "one user's connection failed");
+        }
+        course.last_error = Some(error);
+        if !self.has_own_settings() {
+            course.went_down(state);
+        } else if state.is_down() && !pool.slots().any(|slot| slot.is_working()) {
+            // The fault may lie in this user's settings, so a connection without them decides.
+            keeper.boot(pool, &slot.run);
+        }
+    }
+
+    fn has_own_settings(&self) -> bool {
+        self.slot.run.is_per_user && self.slot.owner.get().is_some()
     }
 
     /// Returns why the connection could not be opened, or why it ended.
@@ -85,8 +139,8 @@ impl Supervisor {
         current: &mut Option<Arc<Connection>>,
         was_ready: &mut bool,
     ) -> Fault {
-        let limit = self.server.config.start_timeout;
-        let deadline = Instant::now() + limit.min(Duration::from_hours(24));
+        let (began, limit) = (Instant::now(), self.config().start_timeout);
+        let deadline = began + limit.min(Duration::from_hours(24));
         let too_slow = || Fault::Timeout { setting: "start_timeout", limit };
         let connection = match timeout_at(deadline, self.open(plan)).await {
             Ok(Ok(connection)) => &*current.insert(Arc::new(connection)),
@@ -97,9 +151,11 @@ impl Supervisor {
             let offer = timeout_at(deadline, connection.first_offer()).await;
             let offer = Arc::new(offer.map_err(|_| too_slow())??);
             *was_ready = true;
-            self.go_live(connection, offer.clone());
-            self.follow_lists(connection, offer).await;
-            Ok(())
+            self.go_live(connection, offer.clone(), began.elapsed());
+            tokio::select! {
+                () = self.follow_lists(connection, offer) => Ok(()),
+                fault = self.watch_life(connection) => Err(fault),
+            }
         };
         let fault = tokio::select! {
             biased;
@@ -107,41 +163,47 @@ impl Supervisor {
             Err(fault) = serving => fault,
         };
         if !*was_ready {
-            *self.server.dialect.lock() = None;
+            *self.slot.run.dialect.lock() = None;
         }
         fault
     }
 
     async fn open(&self, plan: &Plan) -> Result<Connection, Fault> {
-        let known = *self.server.dialect.lock();
+        let dialect = &self.slot.run.dialect;
+        let known = *dialect.lock();
         let mut opened = connection::open(plan, known).await;
         if known.is_some() && opened.is_err() {
             // The server may have been replaced by one that speaks differently.
+            self.transports.wait().await;
             opened = connection::open(plan, None).await;
         }
-        *self.server.dialect.lock() = Some(opened.as_ref().map_err(Fault::clone)?.dialect());
+        *dialect.lock() = Some(opened.as_ref().map_err(Fault::clone)?.dialect());
         opened
     }
 
-    fn go_live(&self, connection: &Arc<Connection>, offer: Arc<Offer>) {
-        let Self { server, slot } = self;
-        tracing::info!(revision = %offer.revision, transport = %offer.transport, "connected");
-        let mut pool = server.pool.write();
-        // Nobody has used this connection yet, so unless its settings are one user's, it shows
-        // what the server now offers to anyone.
-        let changed = pool.publish(slot, offer, !server.is_per_user);
-        let is_boot = slot.owner.get().is_none();
-        if is_boot && server.is_per_user {
-            pool.boot = None;
-            slot.retired.cancel();
-        } else if is_boot {
-            pool.is_shared =
-                server.config.share == config::Share::Everyone || connection.is_stateless_http();
-        }
-        slot.state.send_replace(State::Ready(connection.clone()));
-        drop(pool);
-        server.announce(changed);
-        server.settled.cancel();
+    fn go_live(&self, connection: &Arc<Connection>, offer: Arc<Offer>, took: Duration) {
+        let (slot, is_per_user) = (&self.slot, self.slot.run.is_per_user);
+        tracing::debug!(revision = %offer.revision, transport = %offer.transport, "connected");
+        self.keeper.change(|Inner { pool, course, .. }| {
+            if slot.has_left() {
+                return Changed::new();
+            }
+            // Nobody has used this connection yet, so unless its settings are one user's, it shows
+            // what the server now offers to anyone.
+            let changed = pool.publish(slot, offer, !is_per_user);
+            let is_boot = slot.owner.get().is_none();
+            if is_boot && is_per_user {
+                pool.boot = None;
+                slot.retired.cancel();
+            } else if is_boot {
+                pool.is_shared = self.config().share == config::Share::Everyone
+                    || connection.is_stateless_http();
+            }
+            slot.is_silent.store(false, Ordering::Relaxed);
+            slot.state.send_replace(slot::State::Ready(connection.clone()));
+            course.came_up(Some(took));
+            changed
+        });
     }
 
     async fn follow_lists(&self, connection: &Connection, first: Arc<Offer>) {
@@ -154,54 +216,96 @@ impl Supervisor {
             Arc::make_mut(&mut latest).set_list(kind, entries);
             let offer = latest.clone();
             drop(latest);
-            let changed = self.server.pool.write().publish(&self.slot, offer, false);
-            self.server.announce(changed);
+            self.keeper.change(|inner| inner.pool.publish(&self.slot, offer, false));
             true
         };
         connection.follow_lists(update).await;
     }
 
+    /// Returns if the server hangs. A Streamable HTTP session is kept instead, and only shown as
+    /// failed, since it may well outlast a break in the network.
+    async fn watch_life(&self, connection: &Connection) -> Fault {
+        let is_kept = connection.dialect().transport == Transport::Http;
+        let limits = &self.slot.run.spec.settings.limits;
+        // Many servers do one thing at a time, so the silence of a busy one means nothing until
+        // it has outlasted what a call may wait for.
+        let busy_limit = self.config().timeout.max(limits.question_timeout).saturating_add(HUNG);
+        loop {
+            connection.doubted(QUIET).await;
+            let (since, mut backoff) = (Instant::now(), Backoff::default());
+            while let Err(fault) = connection.probe().await {
+                let is_busy = self.slot.calls() > 0;
+                let is_overdue = since.elapsed() > if is_busy { busy_limit } else { HUNG };
+                let is_explained = is_busy && !is_overdue && fault == Fault::unanswering();
+                if is_kept && !is_explained {
+                    self.keeper.change(|inner| {
+                        self.slot.is_silent.store(true, Ordering::Relaxed);
+                        self.report(inner, State::Failed, &fault, String::new());
+                        Changed::new()
+                    });
+                } else if is_overdue {
+                    return fault;
+                }
+                backoff.pause().await;
+            }
+            if self.slot.is_silent.swap(false, Ordering::Relaxed) {
+                connection.returned();
+                self.keeper.change(|inner| {
+                    if !self.slot.has_left() {
+                        inner.course.came_up(None);
+                    }
+                    Changed::new()
+                });
+            }
+        }
+    }
+
     /// The boot slot never idles while it is unclaimed or shared: it supplies the lists.
     async fn retire_when_idle(&self) {
-        let limit = self.server.config.idle_timeout;
+        let (Self { keeper, slot, .. }, limit) = (self, self.config().idle_timeout);
         let mut wait = limit;
-        loop {
+        while !slot.retired.is_cancelled() {
             sleep(wait.max(Duration::from_millis(10))).await;
-            let changed = {
-                let mut pool = self.server.pool.write();
-                let idle = self.slot.idle_since().map(|since| since.elapsed());
-                match self.slot.owner.get().filter(|_| !self.slot.retired.is_cancelled()).zip(idle)
-                {
-                    Some((user, idle)) if idle >= limit => pool.retire(user),
+            keeper.change(|Inner { pool, course, .. }| {
+                let idle = slot.idle_since().map(|since| since.elapsed());
+                match slot.owner.get().filter(|_| !slot.has_left()).zip(idle) {
+                    Some((user, idle)) if idle >= limit => {
+                        let changed = pool.retire(user);
+                        if course.is_troubled() && pool.slots().next().is_none() {
+                            // Or nothing would find out that the server is back.
+                            keeper.boot(pool, &slot.run);
+                        }
+                        changed
+                    }
                     other => {
                         wait = limit - other.map_or(Duration::ZERO, |(_, idle)| idle);
-                        continue;
+                        Changed::new()
                     }
                 }
-            };
-            return self.server.announce(changed);
+            });
         }
     }
 
     fn plan(&self) -> Plan {
-        let (server, slot) = (Arc::downgrade(&self.server), Arc::downgrade(&self.slot));
+        let (keeper, slot) = (Arc::downgrade(&self.keeper), Arc::downgrade(&self.slot));
         let listener = move |method: String, params| {
-            let (Some(server), Some(slot)) = (server.upgrade(), slot.upgrade()) else { return };
+            let (Some(keeper), Some(slot)) = (keeper.upgrade(), slot.upgrade()) else { return };
             let user = slot.owner.get().cloned();
             // These reach only the clients that subscribed or were asked. Anything else on a shared
             // connection could belong to one user's call.
             let is_filtered =
                 [method::RESOURCE_UPDATED, method::ELICITATION_COMPLETE].contains(&&*method);
-            let is_public = || is_filtered && server.pool.read().is_shared;
+            let is_public = || is_filtered && keeper.inner.read().pool.is_shared;
             if user.is_some() || is_public() {
-                server.notice(user, NoticeKind::Notification { method, params });
+                keeper.notice(user, NoticeKind::Notification { method, params });
             }
         };
         Plan {
-            config: self.server.config.clone(),
-            settings: self.server.settings.clone(),
-            tasks: self.server.tasks.clone(),
+            config: self.slot.run.spec.config.clone(),
+            settings: self.slot.run.spec.settings.clone(),
+            tasks: self.transports.clone(),
             listener: Arc::new(listener),
+            stderr: Tail::copied_to(self.keeper.stderr.clone()),
             user: self.slot.owner.get().cloned(),
         }
     }

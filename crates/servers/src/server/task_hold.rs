@@ -17,7 +17,7 @@ pub struct TaskHold {
 impl Server {
     /// `waiter` gets the task's progress and log lines.
     pub async fn hold_task(&self, user: &User, id: &str, waiter: Option<Events>) -> TaskHold {
-        let lease = self.connection(user).await.ok().map(|(lease, _)| lease);
+        let lease = self.keeper.connection(user).await.ok().map(|(call, _)| call.lease());
         let mut hold = TaskHold { id: id.into(), lease, waiter, inbox: None };
         hold.attach();
         hold

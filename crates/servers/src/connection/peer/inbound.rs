@@ -25,6 +25,7 @@ pub(super) fn too_many(question: &str) -> RpcError {
 
 impl Inbox for Peer {
     fn receive(&self, message: Message, stream: Option<u64>) {
+        self.hear();
         match message {
             Message::Response { id, reply } => match our_id(&id) {
                 Some(id) => self.settle(id, Ok(reply)),

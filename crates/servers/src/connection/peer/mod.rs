@@ -8,7 +8,10 @@ use std::{
     collections::HashMap,
     future::poll_fn,
     pin::pin,
-    sync::{Arc, OnceLock, Weak, atomic::AtomicBool},
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     task::Waker,
     time::Duration,
 };
@@ -52,6 +55,8 @@ pub(super) struct Peer {
     pub revision: OnceLock<Revision>,
     /// The server asked for a client's roots when no client could be asked.
     pub missed_roots: AtomicBool,
+    /// Set by whatever the server sends.
+    pub heard: AtomicBool,
     pending: Mutex<Pending>,
     /// By the server's id for each.
     questions: Mutex<HashMap<Json, OpenQuestion>>,
@@ -93,6 +98,7 @@ impl Peer {
             revision: OnceLock::new(),
             missed_roots: AtomicBool::new(false),
             tasks: TaskInboxes::default(),
+            heard: AtomicBool::new(false),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
             listener: plan.listener.clone(),
             span: tracing::Span::current(),
@@ -122,6 +128,9 @@ impl Peer {
         };
         ticket.is_over = true;
         drop(ticket);
+        if answer.is_ok() {
+            self.hear();
+        }
         if matches!(answer, Err(Fault::SessionGone)) && request.method() != method::DISCOVER {
             self.close(Fault::SessionGone);
         }
@@ -193,6 +202,13 @@ impl Peer {
     pub async fn closed(&self) -> Fault {
         self.ended.cancelled().await;
         self.pending.lock().closed().unwrap_or(Fault::SessionGone)
+    }
+
+    fn hear(&self) {
+        // Reading first spares the calls on other cores a write to memory that they share.
+        if !self.heard.load(Ordering::Relaxed) {
+            self.heard.store(true, Ordering::Relaxed);
+        }
     }
 
     pub fn mark_all_stale(&self) {

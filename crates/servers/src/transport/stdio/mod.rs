@@ -15,8 +15,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use wire::{Line, LineSplitter};
 
-pub(crate) use self::input::Input;
-use self::{group::Group, stderr::Tail};
+use self::group::Group;
+pub(crate) use self::{input::Input, stderr::Tail};
 use super::{Inbox, incoming};
 use crate::fault::Fault;
 
@@ -78,9 +78,8 @@ fn is_inherited(name: &OsString) -> bool {
 
 impl Process {
     /// Moves messages until the process ends or `stop` says so, and returns once it is reaped.
-    pub async fn run(self, inbox: Arc<dyn Inbox>, stop: CancellationToken) {
+    pub async fn run(self, inbox: Arc<dyn Inbox>, stop: CancellationToken, tail: Arc<Tail>) {
         let Self { mut group, pipes: (stdin, stdout, stderr), input, limit } = self;
-        let tail = Tail::default();
         // A task of its own keeps the reader's wake-ups from polling anything else.
         let (reading, writing) = (read(stdout, limit, inbox.clone()), input.write_to(stdin));
         let mut reader = tokio::spawn(tracing::Instrument::in_current_span(reading));
@@ -100,7 +99,7 @@ impl Process {
         };
         if let Some(cause) = beside(stop.run_until_cancelled(ended), &mut draining).await {
             let _ = timeout(LAST_WORDS / 4, &mut draining).await;
-            tracing::warn!(stderr = ?tail.text(), "{cause}");
+            tracing::debug!(stderr = ?tail.text(), "{cause}");
             inbox.close(Fault::Lost(cause));
         } else {
             tracing::debug!(stderr = ?tail.text(), "stopping its process");
