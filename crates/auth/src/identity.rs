@@ -1,7 +1,7 @@
 use wire::User;
 
 /// A caller whose credential has been checked.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
     pub user: User,
     pub groups: Vec<String>,

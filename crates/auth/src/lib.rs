@@ -7,8 +7,8 @@ mod private_file;
 mod random;
 mod sealer;
 
-pub use first_start::{FirstKeys, Minted, first_start_keys};
+pub use first_start::{FirstKeys, first_keys};
 pub use identity::Identity;
-pub use keys::{Keys, mint_key};
+pub use keys::{Grants, Keys, mint_key};
 pub use random::random_id;
 pub use sealer::Sealer;

@@ -2,12 +2,11 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use auth::Identity;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use wire::{ListKind, Object, User};
 
-use crate::{Gateway, catalogue::Fingerprints};
+use crate::{Caller, Gateway, catalogue::Fingerprints};
 
 /// Notifications that one stream may have unread; more are dropped. List changes never are.
 const BACKLOG: usize = 1024;
@@ -62,7 +61,7 @@ impl Listeners {
 /// The changes for one stream. A list is announced only when what this person would see differs.
 pub struct Feed {
     gateway: Arc<Gateway>,
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     rebuilt: watch::Receiver<()>,
     notes: mpsc::Receiver<Arc<Note>>,
     announced: Fingerprints,
@@ -70,18 +69,18 @@ pub struct Feed {
 
 impl Feed {
     /// `known` is what the client has listed so far, so that a change since then is not missed.
-    pub fn open(gateway: Arc<Gateway>, identity: Arc<Identity>, known: Fingerprints) -> Self {
+    pub fn open(gateway: Arc<Gateway>, caller: Arc<Caller>, known: Fingerprints) -> Self {
         let rebuilt = gateway.catalogues.watch();
-        let notes = gateway.listeners.join(&identity.user);
-        let announced = known.or(gateway.catalogue(&identity).fingerprints());
-        Self { gateway, identity, rebuilt, notes, announced }
+        let notes = gateway.listeners.join(caller.user());
+        let announced = known.or(gateway.catalogue(&caller).fingerprints());
+        Self { gateway, caller, rebuilt, notes, announced }
     }
 
     /// `None` when the gateway stops. Safe to cancel.
     pub async fn next(&mut self) -> Option<Change> {
         loop {
             if let Some(kind) =
-                self.announced.catch_up(self.gateway.catalogue(&self.identity).fingerprints())
+                self.announced.catch_up(self.gateway.catalogue(&self.caller).fingerprints())
             {
                 return Some(Change::List(kind));
             }
@@ -90,7 +89,7 @@ impl Feed {
                 rebuilt = self.rebuilt.changed() => rebuilt.ok()?,
                 note = self.notes.recv() => {
                     let note = note?;
-                    if self.gateway.catalogue(&self.identity).server(&note.server).is_some() {
+                    if self.gateway.catalogue(&self.caller).server(&note.server).is_some() {
                         return Some(Change::Note(note));
                     }
                 }
@@ -102,6 +101,6 @@ impl Feed {
 impl Drop for Feed {
     fn drop(&mut self) {
         self.notes.close();
-        self.gateway.listeners.prune(&self.identity.user);
+        self.gateway.listeners.prune(self.caller.user());
     }
 }

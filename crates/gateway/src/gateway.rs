@@ -2,14 +2,18 @@
 
 use std::{sync::Arc, time::Duration};
 
-use auth::{Identity, Keys, Sealer};
+use arc_swap::ArcSwap;
+use auth::Sealer;
 use config::Config;
 use futures_util::future::join_all;
-use servers::{Notice, NoticeKind, Server, Settings};
-use tokio::time::timeout;
+use parking_lot::Mutex;
+use servers::{Fleet, Notice, NoticeKind};
+use store::{Store, StoreError};
+use tokio::{sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
+    Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     road::Ledger,
@@ -19,8 +23,14 @@ use crate::{
 const START_GRACE: Duration = Duration::from_secs(3);
 
 pub struct Gateway {
-    pub(crate) config: Arc<Config>,
-    pub(crate) keys: Keys,
+    pub(crate) setup: ArcSwap<Setup>,
+    /// Held by whoever replaces `setup`.
+    pub(crate) steering: tokio::sync::Mutex<()>,
+    pub(crate) reload_error: Mutex<Option<String>>,
+    pub(crate) status_changed: watch::Sender<()>,
+    pub(crate) fleet: Fleet,
+    pub(crate) notices: Arc<dyn Fn(Notice) + Send + Sync>,
+    pub(crate) store: Store,
     pub(crate) sealer: Sealer,
     pub(crate) catalogues: Arc<Catalogues>,
     pub(crate) listeners: Arc<Listeners>,
@@ -32,34 +42,23 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// Returns at once; the servers start in the background.
-    pub fn start(config: Arc<Config>, keys: Keys, sealer: Sealer) -> Arc<Self> {
-        let catalogues = Arc::new(Catalogues::new());
-        let listeners = Arc::new(Listeners::default());
-        let settings = Arc::new(Settings {
-            state_dir: config.state_dir.clone(),
-            max_message: config.max_message,
-            limits: config.limits.clone(),
-            notices: Arc::new(notice_router(&catalogues, &listeners)),
-        });
-        let servers: Vec<_> = config
-            .servers
-            .iter()
-            .map(|server| Server::start(server.clone(), settings.clone()))
-            .collect();
-        catalogues.replace(&servers, config.name_limit);
-
-        let started = CancellationToken::new();
-        let on_started = started.clone().drop_guard();
-        tokio::spawn(async move {
-            let _ =
-                timeout(START_GRACE, join_all(servers.iter().map(|server| server.settled()))).await;
-            drop(on_started);
-        });
-
-        Arc::new(Self {
-            config,
-            keys,
+    /// Does not wait for the servers, which start in the background.
+    pub async fn start(
+        config: Config,
+        store: Store,
+        sealer: Sealer,
+    ) -> Result<Arc<Self>, StoreError> {
+        let setup = Arc::new(Setup::load(Arc::new(config), &store).await?);
+        let catalogues = Arc::new(Catalogues::new(setup.clone()));
+        let (listeners, status_changed) = Default::default();
+        let gateway = Arc::new(Self {
+            setup: ArcSwap::new(setup.clone()),
+            steering: Default::default(),
+            reload_error: Mutex::default(),
+            fleet: Fleet::default(),
+            notices: Arc::new(notice_router(&catalogues, &listeners, &status_changed)),
+            status_changed,
+            store,
             sealer,
             catalogues,
             listeners,
@@ -67,8 +66,30 @@ impl Gateway {
             tasks: Ledger::default(),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
-            started,
-        })
+            started: CancellationToken::new(),
+        });
+        gateway.enforce(setup);
+
+        let (servers, on_started) = (gateway.fleet.servers(), gateway.started.clone().drop_guard());
+        tokio::spawn(async move {
+            let _ =
+                timeout(START_GRACE, join_all(servers.iter().map(|server| server.settled()))).await;
+            drop(on_started);
+        });
+        Ok(gateway)
+    }
+
+    pub fn setup(&self) -> Arc<Setup> {
+        self.setup.load_full()
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.setup.load().config.clone()
+    }
+
+    /// Resolves when the gateway begins to stop.
+    pub async fn stopping(&self) {
+        self.stopping.cancelled().await;
     }
 
     pub fn is_ready(&self) -> bool {
@@ -79,40 +100,46 @@ impl Gateway {
     pub async fn stop(&self) {
         self.stopping.cancel();
         self.calls.close();
-        if timeout(self.config.limits.shutdown_grace, self.calls.wait()).await.is_err() {
+        if timeout(self.config().limits.shutdown_grace, self.calls.wait()).await.is_err() {
             tracing::warn!(
                 calls = self.calls.len(),
                 "stopping with calls in flight: limits.shutdown_grace is over"
             );
         }
-        join_all(self.catalogues.servers().iter().map(|server| server.stop())).await;
+        // Holding the turn, so that no reload starts a server after this.
+        let _turn = self.steering.lock().await;
+        self.fleet.stop().await;
+        self.store.close().await;
     }
 
     /// What this person is offered right now.
-    pub(crate) fn catalogue(&self, identity: &Identity) -> Arc<Catalogue> {
-        self.catalogues.for_user(&identity.user)
+    pub(crate) fn catalogue(&self, caller: &Caller) -> Arc<Catalogue> {
+        self.catalogues.for_caller(caller)
     }
 
     /// What this person is offered, once servers that are still starting have had their grace.
-    pub(crate) async fn settled_catalogue(&self, identity: &Identity) -> Arc<Catalogue> {
+    pub(crate) async fn settled_catalogue(&self, caller: &Caller) -> Arc<Catalogue> {
         self.started.cancelled().await;
-        self.catalogue(identity)
+        self.catalogue(caller)
     }
 }
 
 fn notice_router(
     catalogues: &Arc<Catalogues>,
     listeners: &Arc<Listeners>,
+    status_changed: &watch::Sender<()>,
 ) -> impl Fn(Notice) + use<> {
     // Weak, because the catalogues hold the servers, which hold this function.
     let (catalogues, listeners) = (Arc::downgrade(catalogues), listeners.clone());
+    let status_changed = status_changed.clone();
     move |notice| match notice.kind {
+        NoticeKind::StatusChanged => status_changed.send_replace(()),
         NoticeKind::OfferChanged => {
             if let Some(catalogues) = catalogues.upgrade() {
                 catalogues.invalidate(notice.user.as_ref());
             }
+            status_changed.send_replace(());
         }
-        NoticeKind::StatusChanged => {}
         NoticeKind::Notification { method, params } => {
             listeners.publish(notice.server, notice.user.as_ref(), method, params);
         }

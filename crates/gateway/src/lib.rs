@@ -3,11 +3,19 @@
 //! `endpoint` depends on `road`, which depends on `catalogue`. Only `endpoint` knows a revision or a
 //! transport.
 
+mod caller;
 mod catalogue;
 mod changes;
+mod control;
+mod door;
 mod endpoint;
 mod gateway;
 mod road;
+mod setup;
 
+pub use caller::Caller;
+pub use control::{ControlError, ServerStatus, Status};
+pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint};
 pub use gateway::Gateway;
+pub use setup::Setup;

@@ -18,6 +18,8 @@ pub enum Error {
          Stop what listens there, or choose another address with `listen` or TRUNKLINE_LISTEN."
     )]
     AddressInUse(SocketAddr),
+    #[error(transparent)]
+    Store(#[from] store::StoreError),
     #[error("cannot {action}: {source}")]
     Io { action: String, source: io::Error },
     #[error("stopped by a second signal, without waiting for calls in flight")]

@@ -7,6 +7,7 @@ mod demo;
 pub mod error;
 mod listener;
 mod process;
+mod reload;
 pub mod remote;
 pub mod terminal;
 

@@ -1,29 +1,33 @@
-//! Keeps the current catalogues: one that most users share, and one for each user whose own
+//! Keeps the current catalogues: one for each lens in use, and one for each caller whose own
 //! connections offer something else.
 
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use dashmap::DashMap;
+use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use servers::Server;
 use tokio::sync::watch;
 use wire::User;
 
-use super::{Catalogue, Source, Stock};
+use super::{Catalogue, Lens, Source, Stock};
+use crate::{Caller, Setup};
 
 pub struct Catalogues {
     current: ArcSwap<Generation>,
     changed: watch::Sender<()>,
 }
 
-#[derive(Default)]
 struct Generation {
+    setup: Arc<Setup>,
     shelves: Arc<[Arc<Shelf>]>,
-    name_limit: usize,
-    shared: OnceLock<Arc<Catalogue>>,
-    by_user: DashMap<User, Arc<OnceLock<Arc<Catalogue>>>, foldhash::fast::RandomState>,
+    by_lens: Built<Lens>,
+    by_caller: Built<Caller>,
 }
+
+/// A build that is overtaken by a change fills a cell that is no longer in the map.
+type Built<K> = DashMap<K, Arc<OnceLock<Arc<Catalogue>>>, RandomState>;
 
 /// A server with its last checked stock, so that one server's change does not recheck the others.
 struct Shelf {
@@ -32,35 +36,32 @@ struct Shelf {
 }
 
 impl Catalogues {
-    pub fn new() -> Self {
-        Self { current: ArcSwap::default(), changed: watch::Sender::new(()) }
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self {
+            current: ArcSwap::new(Generation::new(setup, Arc::default())),
+            changed: watch::Sender::new(()),
+        }
     }
 
-    pub fn servers(&self) -> Vec<Arc<Server>> {
-        self.current.load().shelves.iter().map(|shelf| shelf.server.clone()).collect()
-    }
-
-    pub fn replace(&self, servers: &[Arc<Server>], name_limit: usize) {
-        let shelves = servers
-            .iter()
-            .map(|server| Arc::new(Shelf { server: server.clone(), stock: Mutex::default() }));
-        self.current.store(Arc::new(Generation {
-            shelves: shelves.collect(),
-            name_limit,
-            ..Generation::default()
-        }));
+    pub fn replace(&self, servers: &[Arc<Server>], setup: Arc<Setup>) {
+        let old = self.current.load_full();
+        let shelf = |server: &Arc<Server>| {
+            let kept = old.shelves.iter().find(|shelf| Arc::ptr_eq(&shelf.server, server)).cloned();
+            kept.unwrap_or_else(|| {
+                Arc::new(Shelf { server: server.clone(), stock: Mutex::default() })
+            })
+        };
+        self.current.store(Generation::new(setup, servers.iter().map(shelf).collect()));
         self.changed.send_replace(());
     }
 
-    /// Discards one user's catalogue, or everyone's.
+    /// Discards one user's catalogues, or everyone's.
     pub fn invalidate(&self, user: Option<&User>) {
         match user {
-            Some(user) => drop(self.current.load().by_user.remove(user)),
-            None => drop(self.current.rcu(|old| Generation {
-                shelves: old.shelves.clone(),
-                name_limit: old.name_limit,
-                ..Generation::default()
-            })),
+            Some(user) => self.current.load().by_caller.retain(|caller, _| caller.user() != user),
+            None => drop(
+                self.current.rcu(|old| Generation::new(old.setup.clone(), old.shelves.clone())),
+            ),
         }
         self.changed.send_replace(());
     }
@@ -69,45 +70,77 @@ impl Catalogues {
         self.changed.subscribe()
     }
 
-    pub fn for_user(&self, user: &User) -> Arc<Catalogue> {
+    pub fn for_caller(&self, caller: &Caller) -> Arc<Catalogue> {
         let generation = self.current.load();
-        if let Some(built) = generation.by_user.get(user).and_then(|cell| cell.get().cloned()) {
-            return built;
-        }
-        // A build that is overtaken by a change fills a cell that is no longer in the map.
-        let cell = generation.by_user.entry(user.clone()).or_default().clone();
-        cell.get_or_init(|| generation.build_for(user)).clone()
+        get_or_build(&generation.by_caller, caller, || generation.build_for(caller))
+    }
+
+    /// All that is on offer to anyone.
+    pub fn whole(&self) -> Arc<Catalogue> {
+        self.current.load().shared(&Lens::default())
     }
 }
 
+fn get_or_build<K: Clone + Eq + std::hash::Hash>(
+    built: &Built<K>,
+    key: &K,
+    build: impl FnOnce() -> Arc<Catalogue>,
+) -> Arc<Catalogue> {
+    if let Some(catalogue) = built.get(key).and_then(|cell| cell.get().cloned()) {
+        return catalogue;
+    }
+    let cell = built.entry(key.clone()).or_default().clone();
+    cell.get_or_init(build).clone()
+}
+
 impl Generation {
-    fn build_for(&self, user: &User) -> Arc<Catalogue> {
-        let own: Vec<_> = self.shelves.iter().map(|shelf| shelf.own_source(user)).collect();
-        let is_shared = own.iter().all(Option::is_none);
-        let build = || {
-            let sources = self
-                .shelves
-                .iter()
-                .zip(own)
-                .map(|(shelf, own)| own.unwrap_or_else(|| shelf.source()));
-            Arc::new(Catalogue::build(sources.collect(), self.name_limit))
-        };
-        if is_shared { self.shared.get_or_init(build).clone() } else { build() }
+    fn new(setup: Arc<Setup>, shelves: Arc<[Arc<Shelf>]>) -> Arc<Self> {
+        Arc::new(Self { setup, shelves, by_lens: Built::default(), by_caller: Built::default() })
+    }
+
+    fn build_for(&self, caller: &Caller) -> Arc<Catalogue> {
+        let lens = Lens::of(&self.setup, caller);
+        let own: Vec<_> = self.shelves.iter().map(|shelf| shelf.own_stock(caller.user())).collect();
+        if own.iter().all(Option::is_none) {
+            return self.shared(&lens);
+        }
+        self.build(
+            &lens,
+            self.shelves.iter().zip(own).map(|(shelf, own)| own.or_else(|| shelf.stock())),
+        )
+    }
+
+    fn shared(&self, lens: &Lens) -> Arc<Catalogue> {
+        get_or_build(&self.by_lens, lens, || {
+            self.build(lens, self.shelves.iter().map(|shelf| shelf.stock()))
+        })
+    }
+
+    fn build(
+        &self,
+        lens: &Lens,
+        stocks: impl Iterator<Item = Option<Arc<Stock>>>,
+    ) -> Arc<Catalogue> {
+        let sources = self.shelves.iter().zip(stocks).map(|(shelf, stock)| Source {
+            is_offered: lens.offers(&self.setup, &shelf.server),
+            server: shelf.server.clone(),
+            stock,
+        });
+        Arc::new(Catalogue::build(sources.collect(), self.setup.config.name_limit))
     }
 }
 
 impl Shelf {
-    fn source(&self) -> Source {
+    fn stock(&self) -> Option<Arc<Stock>> {
         let mut kept = self.stock.lock();
         *kept = self.server.offer().map(|offer| match kept.take() {
             Some(stock) if Arc::ptr_eq(&stock.offer, &offer) => stock,
             _ => Arc::new(Stock::check(self.server.config(), offer)),
         });
-        Source { server: self.server.clone(), stock: kept.clone() }
+        kept.clone()
     }
 
-    fn own_source(&self, user: &User) -> Option<Source> {
-        let stock = Stock::check(self.server.config(), self.server.offer_for(user)?);
-        Some(Source { server: self.server.clone(), stock: Some(Arc::new(stock)) })
+    fn own_stock(&self, user: &User) -> Option<Arc<Stock>> {
+        Some(Arc::new(Stock::check(self.server.config(), self.server.offer_for(user)?)))
     }
 }

@@ -35,8 +35,9 @@ impl Links {
         uri: &'a str,
     ) -> Option<(usize, Cow<'a, str>)> {
         let uris = &catalogue.uris;
+        let is_offered = |(source, _): &(usize, _)| catalogue.sources[*source].is_offered;
         if Uris::is_marked(uri) {
-            return uris.unmark(uri);
+            return uris.unmark(uri).filter(is_offered);
         }
         let source = match (uris.claimant(uri), self.giver(user, uri)) {
             (Some(claimant), _) => claimant,
@@ -44,7 +45,7 @@ impl Links {
             (None, Some(giver)) => catalogue.server(&giver)?,
             (None, None) => uris.only_candidate(uri)?,
         };
-        Some((source, uri.into()))
+        Some((source, uri.into())).filter(is_offered)
     }
 
     /// Makes sure that a URI which a server hands out leads back to it. Returns the form to hand out

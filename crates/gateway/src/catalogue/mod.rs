@@ -6,6 +6,7 @@
 mod apps;
 mod cache;
 mod fingerprints;
+mod lens;
 mod links;
 mod skills;
 mod stock;
@@ -19,6 +20,7 @@ use std::sync::{Arc, OnceLock};
 pub use cache::Catalogues;
 pub use fingerprints::Fingerprints;
 use foldhash::HashMap;
+use lens::Lens;
 pub use links::Links;
 use servers::Server;
 use stock::Stock;
@@ -31,6 +33,8 @@ use wire::{Json, ListKind, Object};
 pub struct Source {
     pub server: Arc<Server>,
     pub stock: Option<Arc<Stock>>,
+    /// One that is not offered still holds its names and URIs, so that no other answers to them.
+    pub is_offered: bool,
 }
 
 impl Source {
@@ -88,9 +92,10 @@ impl Catalogue {
             };
             List::new(&sources, kind, names)
         });
+        let offered: Vec<_> = sources.iter().filter(|source| source.is_offered).cloned().collect();
         Self {
-            capabilities: summary::capabilities(&sources),
-            instructions: summary::instructions(&sources),
+            capabilities: summary::capabilities(&offered),
+            instructions: summary::instructions(&offered),
             app_tools: apps::tools(&lists[ListKind::Tools as usize].entries, &sources),
             fingerprints: OnceLock::new(),
             sources,
@@ -99,8 +104,11 @@ impl Catalogue {
         }
     }
 
+    /// The place of a server that is offered.
     pub fn server(&self, name: &str) -> Option<usize> {
-        self.sources.iter().position(|source| source.server.config().name == name)
+        self.sources
+            .iter()
+            .position(|source| source.is_offered && source.server.config().name == name)
     }
 
     pub fn entries(&self, kind: ListKind) -> &[Exposed] {
@@ -163,7 +171,9 @@ impl Catalogue {
 impl List {
     fn new(sources: &[Source], kind: ListKind, names: Vec<Vec<String>>) -> Self {
         let mut list = Self::default();
-        for (source, names) in names.into_iter().enumerate() {
+        for (source, names) in
+            names.into_iter().enumerate().filter(|(at, _)| sources[*at].is_offered)
+        {
             for (entry, name) in sources[source].entries(kind).iter().zip(names) {
                 list.by_name.insert(name.clone(), list.entries.len());
                 list.entries.push(Exposed { name, source, entry: entry.clone() });

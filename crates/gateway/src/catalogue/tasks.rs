@@ -15,7 +15,10 @@ impl Catalogue {
     }
 
     fn offers(&self) -> impl Iterator<Item = &Offer> {
-        self.sources.iter().filter_map(|source| Some(&*source.stock.as_ref()?.offer))
+        self.sources
+            .iter()
+            .filter(|source| source.is_offered)
+            .filter_map(|source| Some(&*source.stock.as_ref()?.offer))
     }
 }
 

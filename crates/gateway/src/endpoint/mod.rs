@@ -11,24 +11,22 @@ use std::{
 };
 
 use ::http::{HeaderMap, Method, Request, Response};
-use auth::Identity;
 use hyper::body::Incoming;
 use wire::{Message, Payload};
 
 pub use self::http::Body;
 use self::{
     handshake::{Pipes, Sessions},
-    http::{Accepts, Door, Refusal},
+    http::{Accepts, Refusal},
     stateless::Parking,
 };
-use crate::Gateway;
+use crate::{Caller, Gateway};
 
 /// Also keeps a timer always due soon, so that a call's own timers never have to wake the runtime.
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Endpoint {
     gateway: Arc<Gateway>,
-    door: Door,
     sessions: Sessions,
     pipes: Pipes,
     parking: Parking,
@@ -36,9 +34,10 @@ pub struct Endpoint {
 
 /// An admitted request, but for its body.
 struct Visit {
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     headers: HeaderMap,
     accepts: Accepts,
+    max_message: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -49,11 +48,15 @@ enum Route {
 }
 
 impl Route {
-    fn of(path: &str) -> Option<Self> {
-        match path.strip_suffix('/').unwrap_or(path) {
-            "/mcp" => Some(Self::Mcp),
-            "/sse" => Some(Self::Sse),
-            "/message" => Some(Self::SseMessage),
+    /// With the profile that the path names.
+    fn of(path: &str) -> Option<(Self, Option<&str>)> {
+        let path = path.strip_suffix('/').unwrap_or(path).strip_prefix('/')?;
+        let (first, profile) =
+            path.split_once('/').map_or((path, None), |(first, rest)| (first, Some(rest)));
+        match first {
+            "mcp" => Some((Self::Mcp, profile)),
+            "sse" => Some((Self::Sse, profile)),
+            "message" => Some((Self::SseMessage, profile)),
             _ => None,
         }
     }
@@ -61,21 +64,21 @@ impl Route {
 
 impl Endpoint {
     pub fn new(gateway: Arc<Gateway>) -> Arc<Self> {
-        let door = Door::new(&gateway.config);
         let (sessions, pipes, parking) = Default::default();
-        let endpoint = Arc::new(Self { gateway, door, sessions, pipes, parking });
+        let endpoint = Arc::new(Self { gateway, sessions, pipes, parking });
         tokio::spawn(Self::sweep(Arc::downgrade(&endpoint)));
         endpoint
     }
 
     pub fn serves(path: &str) -> bool {
-        Route::of(path).is_some() || path.starts_with("/mcp/")
+        Route::of(path).is_some()
     }
 
     pub async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
-        let origin = match self.door.check_site(request.headers()) {
+        let site = self.gateway.setup.load().door.check_site(request.headers());
+        let origin = match site {
             Ok(origin) => origin,
-            Err(refusal) => return refusal.into(),
+            Err(turned_away) => return Refusal::from(turned_away).into(),
         };
         let mut response = if request.method() == Method::OPTIONS {
             http::preflight(request.headers())
@@ -88,19 +91,27 @@ impl Endpoint {
         response
     }
 
+    fn admit(&self, path: &str, headers: HeaderMap) -> Result<(Route, Visit), Refusal> {
+        let setup = self.gateway.setup.load();
+        let identity = setup.door.identify(&headers)?;
+        let (route, profile) = Route::of(path).ok_or(Refusal::NoSuchEndpoint)?;
+        if profile.is_some_and(|name| setup.config.profile(name).is_none()) {
+            return Err(Refusal::NoSuchEndpoint);
+        }
+        let caller = Arc::new(Caller { identity, profile: profile.map(Arc::from) });
+        let (accepts, max_message) = (Accepts::of(&headers), setup.config.max_message);
+        Ok((route, Visit { caller, headers, accepts, max_message }))
+    }
+
     async fn serve(
         self: &Arc<Self>,
         request: Request<Incoming>,
     ) -> Result<Response<Body>, Refusal> {
         let (head, body) = request.into_parts();
-        let identity = self.door.identify(&self.gateway.keys, &head.headers)?;
-        let route = Route::of(head.uri.path()).ok_or(Refusal::NoSuchEndpoint)?;
-        let visit = Visit { identity, accepts: Accepts::of(&head.headers), headers: head.headers };
+        let (route, visit) = self.admit(head.uri.path(), head.headers)?;
         match (route, head.method) {
             (Route::Mcp, Method::POST) => {
-                match http::read_payload(&visit.headers, body, self.gateway.config.max_message)
-                    .await?
-                {
+                match http::read_payload(&visit.headers, body, visit.max_message).await? {
                     Payload::One(message) if stateless::is_stateless(&visit.headers, &message) => {
                         match message {
                             Message::Request { id, method, params } => {
@@ -115,7 +126,7 @@ impl Endpoint {
             (Route::Mcp, Method::GET) => self.open_stream(&visit),
             (Route::Mcp, Method::DELETE) => self.end_session(&visit),
             (Route::Mcp, _) => Err(Refusal::Method("GET, POST, DELETE")),
-            (Route::Sse, Method::GET) => Ok(self.open_pipe(visit.identity)),
+            (Route::Sse, Method::GET) => Ok(self.open_pipe(visit.caller)),
             (Route::Sse, _) => Err(Refusal::Method("GET")),
             (Route::SseMessage, Method::POST) => {
                 Box::pin(self.post_to_pipe(&visit, &head.uri, body)).await

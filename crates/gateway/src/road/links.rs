@@ -79,7 +79,7 @@ impl Routed {
         }
         self.gateway
             .links
-            .hand_out(&self.catalogue, &self.identity.user, self.target.source, &uri)
+            .hand_out(&self.catalogue, self.caller.user(), self.target.source, &uri)
             .map(Json::from)
     }
 }

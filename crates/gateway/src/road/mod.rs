@@ -11,7 +11,6 @@ mod watch;
 
 use std::sync::Arc;
 
-use auth::Identity;
 pub use live::{LiveCall, Step};
 pub use resolve::RouteError;
 use resolve::Target;
@@ -22,7 +21,7 @@ use wire::{
     method,
 };
 
-use crate::{Gateway, catalogue::Catalogue};
+use crate::{Caller, Gateway, catalogue::Catalogue};
 
 /// The methods that are forwarded to the server they name.
 const FORWARDED: [&str; 6] = [
@@ -50,7 +49,7 @@ pub enum Rounds {
 /// A call that has found its server, and has not started.
 pub struct Routed {
     gateway: Arc<Gateway>,
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     catalogue: Arc<Catalogue>,
     target: Target,
     call: Call,
@@ -60,22 +59,22 @@ impl Gateway {
     /// Takes a call that uses exposed names.
     pub(crate) async fn route(
         self: &Arc<Self>,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         mut call: Call,
     ) -> Result<Routed, RouteError> {
-        let mut catalogue = self.catalogue(identity);
+        let mut catalogue = self.catalogue(caller);
         let mut target = match method::is_about_task(call.method) {
-            true => self.resolve_task(&catalogue, &identity.user, &call),
-            false => resolve::resolve(&catalogue, &self.links, &identity.user, &mut call),
+            true => self.resolve_task(&catalogue, caller.user(), &call),
+            false => resolve::resolve(&catalogue, &self.links, caller.user(), &mut call),
         };
         if target.as_ref().is_err_and(RouteError::is_unknown) {
             // Its server may still be starting.
-            catalogue = Box::pin(self.settled_catalogue(identity)).await;
-            target = resolve::resolve(&catalogue, &self.links, &identity.user, &mut call);
+            catalogue = Box::pin(self.settled_catalogue(caller)).await;
+            target = resolve::resolve(&catalogue, &self.links, caller.user(), &mut call);
         }
         Ok(Routed {
             gateway: self.clone(),
-            identity: identity.clone(),
+            caller: caller.clone(),
             catalogue,
             target: target?,
             call,
@@ -100,13 +99,13 @@ impl Routed {
                 .into();
         }
         let server = &self.catalogue.sources[self.target.source].server;
-        let user = &self.identity.user;
+        let user = self.caller.user();
         let mut outcome = match &self.target.task {
             Some(ticket) => Box::pin(self.about_task(ticket, &events)).await,
             None => server.call(user, &self.call, &events).await,
         };
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
-            let limits = &self.gateway.config.limits;
+            let limits = &self.gateway.config().limits;
             outcome =
                 Box::pin(rounds::settle(server, user, &mut self.call, &events, outcome, limits))
                     .await;

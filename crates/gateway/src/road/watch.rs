@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use servers::Subscription;
 use wire::{
     Json, Object,
@@ -10,7 +9,7 @@ use wire::{
     method,
 };
 
-use crate::{Gateway, changes::Note};
+use crate::{Caller, Gateway, changes::Note};
 
 /// A client's subscription to one resource, which ends when this is dropped.
 pub struct Watch {
@@ -19,28 +18,28 @@ pub struct Watch {
     own_uri: String,
     server: String,
     gateway: Arc<Gateway>,
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     _subscription: Subscription,
 }
 
 impl Gateway {
     pub(crate) async fn watch(
         self: &Arc<Self>,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         uri: Json,
     ) -> Result<Watch, Outcome> {
         let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &uri));
         let routed =
-            self.route(identity, call).await.map_err(|error| Outcome::Error(error.into()))?;
+            self.route(caller, call).await.map_err(|error| Outcome::Error(error.into()))?;
         let server = &routed.catalogue.sources[routed.target.source].server;
         let own_uri = routed.call.params.str("uri").unwrap_or_default().into_owned();
-        let subscription = server.subscribe(&identity.user, &own_uri).await?;
+        let subscription = server.subscribe(caller.user(), &own_uri).await?;
         Ok(Watch {
             uri: uri.as_str().unwrap_or_default().into_owned(),
             own_uri,
             server: server.config().name.clone(),
             gateway: self.clone(),
-            identity: identity.clone(),
+            caller: caller.clone(),
             _subscription: subscription,
         })
     }
@@ -62,12 +61,12 @@ impl Watch {
         let mut uri = format!("{}{below}", self.uri);
         // What lies below an unmarked URI may be another server's, or unknown so far.
         if !below.is_empty() && self.uri == self.own_uri {
-            let catalogue = self.gateway.catalogue(&self.identity);
+            let catalogue = self.gateway.catalogue(&self.caller);
             let source = catalogue.server(&self.server)?;
             uri = self
                 .gateway
                 .links
-                .hand_out(&catalogue, &self.identity.user, source, &uri)
+                .hand_out(&catalogue, self.caller.user(), source, &uri)
                 .unwrap_or(uri);
         }
         Some(note.params.clone().with("uri", uri))

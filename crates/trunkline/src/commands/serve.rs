@@ -5,16 +5,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use auth::{Keys, Minted, Sealer};
+use auth::{FirstKeys, Sealer};
 use config::Config;
 use gateway::Gateway;
 use secrecy::ExposeSecret;
+use store::Store;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     demo::Demo,
     error::Error,
     listener::{self, Listener},
     process::{self, StopSignals},
+    reload,
 };
 
 const DEFAULT_CONFIG: &str = "gateway.toml";
@@ -49,13 +52,15 @@ pub fn run(args: Args) -> Result<(), Error> {
     process::block_on(serve(config, demo.as_ref()))
 }
 
-async fn serve(mut config: Config, demo: Option<&Demo>) -> Result<(), Error> {
+async fn serve(config: Config, demo: Option<&Demo>) -> Result<(), Error> {
     let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
+    let hangup = signal(SignalKind::hangup()).map_err(Error::io("catch signals"))?;
+    let loaded = reload::stamps_of(&config);
     // Keys are minted last of all that can fail, because they can be shown only once.
     let (socket, address) = listener::bind(config.listen)?;
-    config.listen = address;
     let sealer = sealer(&config).map_err(Error::io("load the secret"))?;
-    let (keys, minted) = keys(&config).map_err(Error::io("load the keys"))?;
+    let store = Store::open(&config.state_dir).await?;
+    let minted = auth::first_keys(&config, &store).await?;
 
     let mut greeting = format!("Trunkline is listening on http://{address}/mcp\n");
     greeting.extend(minted.as_ref().map(first_keys));
@@ -63,21 +68,25 @@ async fn serve(mut config: Config, demo: Option<&Demo>) -> Result<(), Error> {
     // Not `print!`, which panics when nobody reads.
     let _ = io::stdout().write_all(greeting.as_bytes());
 
-    let grace = config.limits.shutdown_grace;
-    let gateway = Gateway::start(Arc::new(config), keys, sealer);
+    let gateway = Gateway::start(config, store, sealer).await?;
     let listener = Listener::start(socket, &gateway);
+    // The demo's config is in no file.
+    let reloads =
+        demo.is_none().then(|| tokio::spawn(reload::follow(gateway.clone(), hangup, loaded)));
 
     signals.next().await;
+    reloads.inspect(|reloads| reloads.abort());
     tracing::info!("stopping; a second signal stops at once");
     tokio::select! {
-        () = stop(&gateway, listener, grace) => Ok(()),
+        () = stop(&gateway, listener) => Ok(()),
         () = signals.next() => Err(Error::Interrupted),
     }
 }
 
 /// The port stays open while calls finish: `/ready` must be able to say no, and a client may have
 /// to answer a server's question.
-async fn stop(gateway: &Arc<Gateway>, listener: Listener, grace: Duration) {
+async fn stop(gateway: &Arc<Gateway>, listener: Listener) {
+    let grace = gateway.config().limits.shutdown_grace;
     let began = Instant::now();
     gateway.stop().await;
     let left = grace.saturating_sub(began.elapsed()).max(LAST_REPLIES);
@@ -93,15 +102,7 @@ fn sealer(config: &Config) -> io::Result<Sealer> {
     }
 }
 
-fn keys(config: &Config) -> io::Result<(Keys, Option<Minted>)> {
-    if config.keys.is_empty() && !config.auth.anonymous {
-        let first = auth::first_start_keys(&config.state_dir)?;
-        return Ok((first.keys, first.minted));
-    }
-    Ok((Keys::new(&config.keys), None))
-}
-
-fn first_keys(minted: &Minted) -> String {
+fn first_keys(minted: &FirstKeys) -> String {
     format!(
         "\nThe config has no [[keys]], so here are two. Save them now: they are not shown again.\n\
          \n  Admin key: {}\n  App key:   {}\n\n",

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use futures_util::{
     StreamExt,
     stream::{self, BoxStream, SelectAll},
@@ -11,10 +10,13 @@ use http::StatusCode;
 use wire::{Json, Message, MessageError, Revision, Rope};
 
 use super::{methods::Answer, reply, session::Session};
-use crate::endpoint::{
-    Endpoint,
-    exchange::{Exchange, Final, Turn},
-    http::Refusal,
+use crate::{
+    Caller,
+    endpoint::{
+        Endpoint,
+        exchange::{Exchange, Final, Turn},
+        http::Refusal,
+    },
 };
 
 /// Every member runs at once, and every response is held until the last.
@@ -28,7 +30,7 @@ pub struct Batch {
 impl Batch {
     pub fn start(
         endpoint: &Arc<Endpoint>,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         session: &Arc<Session>,
         messages: Vec<Result<Message, MessageError>>,
         can_ask: bool,
@@ -40,11 +42,10 @@ impl Batch {
             return Err(Refusal::LongBatch { limit: MAX_MEMBERS });
         }
         let member = |message: Result<Message, MessageError>| {
-            let (endpoint, identity, session) =
-                (endpoint.clone(), identity.clone(), session.clone());
+            let (endpoint, caller, session) = (endpoint.clone(), caller.clone(), session.clone());
             let answer = async move {
                 match message {
-                    Ok(message) => endpoint.receive(&identity, &session, message, can_ask).await,
+                    Ok(message) => endpoint.receive(&caller, &session, message, can_ask).await,
                     Err(error) => {
                         Answer::Now(reply(error.id().unwrap_or(&Json::NULL), &Err((&error).into())))
                     }

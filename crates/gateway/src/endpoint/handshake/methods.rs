@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use wire::{Era, Json, ListKind, Message, Object, Reply, RpcError, call::Outcome, code, method};
 
 use super::{
@@ -12,6 +11,7 @@ use super::{
     tasks,
 };
 use crate::{
+    Caller,
     endpoint::{
         Endpoint,
         exchange::{self, Audience, Final},
@@ -26,8 +26,8 @@ pub enum Answer {
 }
 
 impl Endpoint {
-    pub(super) async fn initialize(&self, identity: &Identity, opening: &Opening) -> Object {
-        let catalogue = self.gateway.settled_catalogue(identity).await;
+    pub(super) async fn initialize(&self, caller: &Caller, opening: &Opening) -> Object {
+        let catalogue = self.gateway.settled_catalogue(caller).await;
         let mut result = Object::new()
             .with("protocolVersion", opening.revision.to_json())
             .with("capabilities", tasks::capabilities(&catalogue, opening.revision))
@@ -41,7 +41,7 @@ impl Endpoint {
     /// `can_ask` says whether anything but the response can reach the client.
     pub(super) async fn receive(
         &self,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         session: &Arc<Session>,
         message: Message,
         can_ask: bool,
@@ -64,7 +64,7 @@ impl Endpoint {
         else {
             return Answer::Now(reply(
                 &id,
-                &Box::pin(self.answer_here(identity, session, &method, params)).await,
+                &Box::pin(self.answer_here(caller, session, &method, params)).await,
             ));
         };
         let meta = exchange::take_meta(&mut params);
@@ -76,7 +76,7 @@ impl Endpoint {
             return Answer::Now(reply(&id, &Err(error)));
         }
         let awaited = tasks::awaited(&call);
-        match self.gateway.route(identity, call).await {
+        match self.gateway.route(caller, call).await {
             Ok(routed) => {
                 let live = routed.start(Rounds::ByGateway);
                 Answer::Later(
@@ -93,7 +93,7 @@ impl Endpoint {
             (method::CANCELLED, Some(id)) => session.activity().cancel_call(&id),
             (method::ROOTS_CHANGED, _) => {
                 self.gateway
-                    .catalogues
+                    .fleet
                     .servers()
                     .iter()
                     .for_each(|server| server.roots_changed(&session.user));
@@ -105,14 +105,14 @@ impl Endpoint {
 
     async fn answer_here(
         &self,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         session: &Session,
         method: &str,
         params: Object,
     ) -> Reply {
         if let Some(kind) = ListKind::from_method(method) {
             exchange::refuse_cursor(&params)?;
-            let catalogue = self.gateway.settled_catalogue(identity).await;
+            let catalogue = self.gateway.settled_catalogue(caller).await;
             let fingerprints = catalogue.fingerprints();
             session.activity().listed.adopt(kind, fingerprints);
             return Ok(Object::new().with(
@@ -123,11 +123,11 @@ impl Endpoint {
         let member = |key| params.get(key).unwrap_or(Json::NULL);
         match method {
             method::PING => {}
-            method::LIST_TASKS => return tasks::list(&self.gateway, identity, &params),
+            method::LIST_TASKS => return tasks::list(&self.gateway, caller, &params),
             method::SET_LOG_LEVEL => {
                 session.activity().log_level = Some(exchange::log_level(&member("level"))?)
             }
-            method::SUBSCRIBE => match self.gateway.watch(identity, member("uri")).await {
+            method::SUBSCRIBE => match self.gateway.watch(caller, member("uri")).await {
                 Ok(watch) => drop(session.activity().watches.insert(watch.uri.clone(), watch)),
                 Err(Outcome::Error(error)) => return Err(error),
                 Err(Outcome::Failed(failure)) => return exchange::failure_reply(method, &failure),

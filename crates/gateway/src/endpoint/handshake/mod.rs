@@ -47,14 +47,13 @@ impl Endpoint {
                 let mut accepts = visit.accepts;
                 // With nothing to answer, the reply must be a bare 202.
                 accepts.stream &= messages.iter().any(is_request);
-                let batch =
-                    Batch::start(self, &visit.identity, &session, messages, accepts.stream)?;
+                let batch = Batch::start(self, &visit.caller, &session, messages, accepts.stream)?;
                 return Ok(Box::pin(respond(accepts, batch)).await);
             }
         };
         let id = if let Message::Request { id, .. } = &message { Some(id) } else { None };
         let session = self.session(visit, id)?;
-        Ok(match self.receive(&visit.identity, &session, message, visit.accepts.stream).await {
+        Ok(match self.receive(&visit.caller, &session, message, visit.accepts.stream).await {
             Answer::Nothing => accepted(),
             Answer::Now(last) => answer(visit.accepts, last),
             Answer::Later(call) => respond(visit.accepts, call).await,
@@ -64,10 +63,10 @@ impl Endpoint {
     /// Any session id that came with the request is ignored: `initialize` always opens a new one.
     async fn open_session(&self, visit: &Visit, id: &Json, params: &Object) -> Response<Body> {
         let opening = Opening::negotiate(params, Revision::V2025_03_26);
-        let result = self.initialize(&visit.identity, &opening).await;
+        let result = self.initialize(&visit.caller, &opening).await;
         let mut response = answer(visit.accepts, reply(id, &Ok(result)));
         if let Ok(token) =
-            HeaderValue::try_from(opening.seal(&self.gateway.sealer, &visit.identity.user))
+            HeaderValue::try_from(opening.seal(&self.gateway.sealer, visit.caller.user()))
         {
             response.headers_mut().insert(headers::SESSION_ID, token);
         }
@@ -82,7 +81,7 @@ impl Endpoint {
         let session = self.session(visit, None)?;
         Ok(event_stream(
             None,
-            push::messages(self.gateway.clone(), visit.identity.clone(), session).map(sse::message),
+            push::messages(self.gateway.clone(), visit.caller.clone(), session).map(sse::message),
         ))
     }
 
@@ -105,7 +104,7 @@ impl Endpoint {
             return Err(Refusal::UnknownRevision { id: id.cloned() });
         }
         let session =
-            self.sessions.find(&self.gateway.sealer, &visit.identity.user, token.as_bytes());
+            self.sessions.find(&self.gateway.sealer, visit.caller.user(), token.as_bytes());
         session.ok_or_else(|| Refusal::UnknownSession { id: id.cloned() })
     }
 }

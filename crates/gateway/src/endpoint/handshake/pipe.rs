@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use dashmap::DashMap;
 use futures_util::{StreamExt, stream};
 use http::{Response, Uri};
@@ -18,10 +17,13 @@ use super::{
     push, reply,
     session::{Opening, Session},
 };
-use crate::endpoint::{
-    Endpoint, Visit,
-    exchange::{Exchange, Turn},
-    http::{Body, Refusal, accepted, event_stream, read_payload},
+use crate::{
+    Caller,
+    endpoint::{
+        Endpoint, Visit,
+        exchange::{Exchange, Turn},
+        http::{Body, Refusal, accepted, event_stream, read_payload},
+    },
 };
 
 /// Messages that may wait for the client; after that, the calls that produce them wait.
@@ -43,27 +45,23 @@ struct Reader {
 }
 
 impl Endpoint {
-    pub(in crate::endpoint) fn open_pipe(
-        self: &Arc<Self>,
-        identity: Arc<Identity>,
-    ) -> Response<Body> {
+    pub(in crate::endpoint) fn open_pipe(self: &Arc<Self>, caller: Arc<Caller>) -> Response<Body> {
         let id = format!("{:032x}", auth::random_id());
         let (out, messages) = mpsc::channel(BACKLOG);
         let session = Session::new(
-            identity.user.clone(),
+            caller.user().clone(),
             Opening::negotiate(&Object::new(), Revision::V2024_11_05),
         );
         self.pipes.0.insert(id.clone(), Arc::new(Pipe { session: Mutex::new(session), out }));
 
-        let prefix = self
-            .gateway
-            .config
-            .public_url
-            .as_ref()
-            .map_or("", |url| url.path().trim_end_matches('/'));
+        let config = self.gateway.config();
+        let prefix = config.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
+        let profile = caller.profile.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
         let mut first = Rope::new();
-        first
-            .push(format!("event: endpoint\ndata: {prefix}/message?sessionId={id}\n\n").as_bytes());
+        first.push(
+            format!("event: endpoint\ndata: {prefix}/message{profile}?sessionId={id}\n\n")
+                .as_bytes(),
+        );
         let rest =
             stream::unfold(Reader { endpoint: self.clone(), id, messages }, |mut reader| async {
                 let message = tokio::select! {
@@ -88,20 +86,20 @@ impl Endpoint {
             .split('&')
             .find_map(|pair| pair.strip_prefix("sessionId="));
         let pipe = id.and_then(|id| self.pipes.0.get(id)).map(|pipe| pipe.clone());
-        let pipe = pipe.filter(|pipe| pipe.session.lock().user == visit.identity.user);
+        let pipe = pipe.filter(|pipe| pipe.session.lock().user == *visit.caller.user());
         let pipe = pipe.ok_or(Refusal::UnknownSession { id: None })?;
 
-        let payload = read_payload(&visit.headers, body, self.gateway.config.max_message).await?;
-        let (identity, session) = (&visit.identity, pipe.session.lock().clone());
+        let payload = read_payload(&visit.headers, body, visit.max_message).await?;
+        let (caller, session) = (&visit.caller, pipe.session.lock().clone());
         match payload {
             Payload::One(Message::Request { id, method, params })
                 if method == method::INITIALIZE =>
             {
                 let opening = Opening::negotiate(&params, Revision::V2024_11_05);
-                let result = self.initialize(identity, &opening).await;
-                let session = Session::new(identity.user.clone(), opening);
+                let result = self.initialize(caller, &opening).await;
+                let session = Session::new(caller.user().clone(), opening);
                 std::mem::replace(&mut *pipe.session.lock(), session.clone()).end();
-                let changes = push::messages(self.gateway.clone(), identity.clone(), session);
+                let changes = push::messages(self.gateway.clone(), caller.clone(), session);
                 let _ = pipe.out.send(reply(&id, &Ok(result)).message).await;
                 tokio::spawn(async move {
                     let mut changes = std::pin::pin!(changes.take_until(pipe.out.closed()));
@@ -110,13 +108,13 @@ impl Endpoint {
                     }
                 });
             }
-            Payload::One(message) => match self.receive(identity, &session, message, true).await {
+            Payload::One(message) => match self.receive(caller, &session, message, true).await {
                 Answer::Nothing => {}
                 Answer::Now(last) => drop(pipe.out.send(last.message).await),
                 Answer::Later(call) => self.pour(call, pipe),
             },
             Payload::Batch(messages) => {
-                self.pour(Batch::start(self, identity, &session, messages, true)?, pipe)
+                self.pour(Batch::start(self, caller, &session, messages, true)?, pipe)
             }
         }
         Ok(accepted())

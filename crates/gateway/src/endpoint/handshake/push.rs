@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use futures_util::{Stream, StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use wire::{Object, Rope, method};
 
 use super::{session::Session, tasks};
 use crate::{
-    Gateway,
+    Caller, Gateway,
     changes::{Change, Feed},
     endpoint::exchange::notification,
 };
@@ -17,7 +16,7 @@ use crate::{
 /// Ends when the session or the gateway does, or when the session opens another.
 pub fn messages(
     gateway: Arc<Gateway>,
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     session: Arc<Session>,
 ) -> impl Stream<Item = Rope> {
     let replaced = CancellationToken::new();
@@ -27,7 +26,7 @@ pub fn messages(
         activity.listed
     };
     let messages = stream::unfold(
-        (Feed::open(gateway.clone(), identity, listed), gateway, session),
+        (Feed::open(gateway.clone(), caller, listed), gateway, session),
         |(mut feed, gateway, session)| async {
             loop {
                 if let Some(message) = translate(&gateway, &session, feed.next().await?) {

@@ -1,6 +1,5 @@
 //! Tasks as 2025-11-25 has them: the client asks for one, polls its status, and waits for its result.
 
-use auth::Identity;
 use wire::{
     Era, Json, Object, Reply, Revision, Rope, RpcError,
     call::{
@@ -12,7 +11,7 @@ use wire::{
 
 use super::session::Session;
 use crate::{
-    Gateway,
+    Caller, Gateway,
     catalogue::Catalogue,
     endpoint::exchange::{self, notification},
 };
@@ -70,10 +69,10 @@ pub fn reply(method: &str, task: &Task) -> Object {
 }
 
 /// No server is asked, since on a shared one its list would hold everyone's tasks.
-pub fn list(gateway: &Gateway, identity: &Identity, params: &Object) -> Reply {
+pub fn list(gateway: &Gateway, caller: &Caller, params: &Object) -> Reply {
     exchange::refuse_cursor(params)?;
-    let catalogue = gateway.catalogue(identity);
-    let own = gateway.tasks.of(&identity.user);
+    let catalogue = gateway.catalogue(caller);
+    let own = gateway.tasks.of(caller.user());
     let visible = own.iter().filter(|record| catalogue.server(&record.ticket.server).is_some());
     let listed = visible.map(|record| tasks::write(Era::Handshake, &record.task()));
     Ok(Object::new().with("tasks", Json::array(listed)))

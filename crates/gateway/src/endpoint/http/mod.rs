@@ -1,13 +1,13 @@
 //! The HTTP side of the endpoint, which knows nothing of eras.
 
 mod body;
-mod door;
+mod cors;
 mod read;
 mod refusal;
 mod reply;
 
 pub use body::Body;
-pub use door::{Door, allow_origin, preflight};
+pub use cors::{allow_origin, preflight};
 pub use read::read_payload;
 pub use refusal::Refusal;
 pub use reply::{Accepts, accepted, answer, event_stream, respond};

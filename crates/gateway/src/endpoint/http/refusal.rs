@@ -4,19 +4,12 @@ use http::{HeaderValue, Response, StatusCode, header};
 use wire::{Json, Message, MessageError, RpcError, code};
 
 use super::{Body, reply::json};
+use crate::TurnedAway;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("The Host {0:?} is not this gateway's. Set public_url, or add it to allowed_hosts.")]
-    Host(String),
-    #[error(
-        "The Origin {0:?} may not call this gateway. Set public_url, or add it to allowed_origins."
-    )]
-    Origin(String),
-    #[error("A key is needed. Send it as \"Authorization: Bearer <key>\".")]
-    NoKey,
-    #[error("The key is not valid.")]
-    WrongKey,
+    #[error(transparent)]
+    Door(#[from] TurnedAway),
     #[error("There is no such endpoint.")]
     NoSuchEndpoint,
     #[error("This endpoint takes only {0}.")]
@@ -48,8 +41,7 @@ pub enum Refusal {
 impl Refusal {
     fn status(&self) -> StatusCode {
         match self {
-            Self::Host(_) | Self::Origin(_) => StatusCode::FORBIDDEN,
-            Self::NoKey | Self::WrongKey => StatusCode::UNAUTHORIZED,
+            Self::Door(turned_away) => turned_away.status(),
             Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
             Self::TooLarge { .. } | Self::LongBatch { .. } => StatusCode::PAYLOAD_TOO_LARGE,
@@ -83,8 +75,10 @@ impl From<Refusal> for Response<Body> {
         let message = Message::encode_response(refusal.id().unwrap_or(&Json::NULL), &Err(error));
         let mut response = json(refusal.status(), message);
         let (name, value) = match refusal {
-            Refusal::NoKey => (header::WWW_AUTHENTICATE, "Bearer"),
-            Refusal::WrongKey => (header::WWW_AUTHENTICATE, r#"Bearer error="invalid_token""#),
+            Refusal::Door(turned_away) => match turned_away.challenge() {
+                Some(challenge) => (header::WWW_AUTHENTICATE, challenge),
+                None => return response,
+            },
             Refusal::Method(allowed) => (header::ALLOW, allowed),
             _ => return response,
         };

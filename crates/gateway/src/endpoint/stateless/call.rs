@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use tokio::time::Instant;
 use wire::{
     Json, Object, Reply, RpcError,
@@ -22,6 +21,7 @@ use super::{
     tasks,
 };
 use crate::{
+    Caller,
     endpoint::{
         Endpoint, Visit,
         exchange::{self, Audience, Exchange, Turn},
@@ -31,7 +31,7 @@ use crate::{
 
 pub struct StatelessCall {
     endpoint: Arc<Endpoint>,
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     client: Arc<Client>,
     id: Json,
     subject: Subject,
@@ -51,10 +51,10 @@ impl Endpoint {
         request: Request,
     ) -> Result<StatelessCall, RpcError> {
         let Request { mut params, meta, client, audience } = request;
-        let (identity, subject) = (visit.identity.clone(), Subject::of(method, &params));
+        let (caller, subject) = (visit.caller.clone(), Subject::of(method, &params));
         let responses = params.remove("inputResponses");
         let open = |sealed| {
-            State::open(&self.gateway.sealer, &identity.user, &subject, &sealed)
+            State::open(&self.gateway.sealer, caller.user(), &subject, &sealed)
                 .ok_or_else(state::unknown)
         };
         let state =
@@ -69,10 +69,10 @@ impl Endpoint {
         };
 
         let call = if let Some(State::Parked(ticket)) = state {
-            check_mirrored(self.parking.param_headers(&identity.user, ticket).as_deref())?;
+            check_mirrored(self.parking.param_headers(caller.user(), ticket).as_deref())?;
             let answers = answers(responses)?;
             let mut parked =
-                self.parking.resume(&identity.user, ticket).ok_or_else(state::unknown)?;
+                self.parking.resume(caller.user(), ticket).ok_or_else(state::unknown)?;
             deliver(&mut parked, &answers);
             parked
         } else {
@@ -90,7 +90,7 @@ impl Endpoint {
             tasks::take_wish(&mut call)?;
             let routed = self
                 .gateway
-                .route(&identity, call)
+                .route(&caller, call)
                 .await
                 .map_err(|error| translated(method, error.into()))?;
             let param_headers = routed.call().param_headers.clone();
@@ -104,7 +104,7 @@ impl Endpoint {
         };
         Ok(StatelessCall {
             endpoint: self.clone(),
-            identity,
+            caller,
             client,
             id,
             subject,
@@ -196,10 +196,10 @@ impl StatelessCall {
             .iter()
             .map(|(key, asked)| (key, input_request(asked.method, asked.params.clone())));
         let requests: Object = requests.collect();
-        let limits = &self.endpoint.gateway.config.limits;
+        let limits = &self.endpoint.gateway.config().limits;
         let (until, limit) =
             (Instant::now() + limits.question_timeout, limits.parked_calls_per_user);
-        match self.endpoint.parking.park(&self.identity.user, call, until, limit) {
+        match self.endpoint.parking.park(self.caller.user(), call, until, limit) {
             Some(ticket) => Ok(self.input_required(
                 Object::new().with("inputRequests", requests),
                 Some(State::Parked(ticket)),
@@ -219,10 +219,10 @@ impl StatelessCall {
     fn input_required(&self, mut result: Object, state: Option<State>) -> Object {
         let gateway = &self.endpoint.gateway;
         if let Some(state) = state {
-            let life = gateway.config.limits.question_timeout;
+            let life = gateway.config().limits.question_timeout;
             result.set(
                 "requestState",
-                state.seal(&gateway.sealer, &self.identity.user, &self.subject, life),
+                state.seal(&gateway.sealer, self.caller.user(), &self.subject, life),
             );
         }
         result.with("resultType", "input_required")

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
 use futures_util::{future::join_all, stream};
 use http::Response;
 use wire::{Json, ListKind, Object, Rope, RpcError, meta, method, sse};
 
 use super::{reply, request::Request, tasks::Followed};
 use crate::{
+    Caller,
     catalogue::Fingerprints,
     changes::{Change, Feed},
     endpoint::{
@@ -31,13 +31,13 @@ struct Listen {
 impl Endpoint {
     pub(super) async fn listen(
         &self,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         id: Json,
         request: Request,
     ) -> Result<Response<Body>, RpcError> {
         let wanted = request.params.object("notifications");
         let wanted = wanted.ok_or_else(|| invalid_params("notifications must be an object"))?;
-        let feed = Feed::open(self.gateway.clone(), identity.clone(), Fingerprints::default());
+        let feed = Feed::open(self.gateway.clone(), caller.clone(), Fingerprints::default());
 
         let mut agreed = Object::new();
         for flag in
@@ -47,7 +47,7 @@ impl Endpoint {
         }
         let uris =
             wanted.get("resourceSubscriptions").and_then(|uris| uris.items()).unwrap_or_default();
-        let watches = join_all(uris.into_iter().map(|uri| self.gateway.watch(identity, uri))).await;
+        let watches = join_all(uris.into_iter().map(|uri| self.gateway.watch(caller, uri))).await;
         let watches: Vec<_> = watches.into_iter().flatten().collect();
         if !watches.is_empty() {
             agreed.set(
@@ -57,7 +57,7 @@ impl Endpoint {
         }
 
         let tasks =
-            Followed::open(&self.gateway, identity, request.client, &wanted, &mut agreed).await?;
+            Followed::open(&self.gateway, caller, request.client, &wanted, &mut agreed).await?;
 
         let listen = Listen { id, feed, agreed, watches, tasks };
         let acknowledged = listen

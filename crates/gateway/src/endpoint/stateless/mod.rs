@@ -9,7 +9,6 @@ mod tasks;
 
 use std::sync::{Arc, LazyLock};
 
-use auth::Identity;
 use http::{Response, StatusCode};
 pub use parking::Parking;
 use request::Request;
@@ -21,7 +20,7 @@ use super::{
     exchange::{self, Final},
     http::{Body, answer, respond},
 };
-use crate::road;
+use crate::{Caller, road};
 
 impl Endpoint {
     pub(super) async fn stateless(
@@ -47,23 +46,23 @@ impl Endpoint {
                     Err(error) => Err(error),
                 }
             } else if method == method::LISTEN {
-                match Box::pin(self.listen(&visit.identity, id.clone(), request)).await {
+                match Box::pin(self.listen(&visit.caller, id.clone(), request)).await {
                     Ok(stream) => return stream,
                     Err(error) => Err(error),
                 }
             } else {
-                Box::pin(self.describe(&visit.identity, method, &request.params)).await
+                Box::pin(self.describe(&visit.caller, method, &request.params)).await
             };
         answer(visit.accepts, reply(&id, answered))
     }
 
     /// Answers from the catalogue.
-    async fn describe(&self, identity: &Identity, method: &str, params: &Object) -> Reply {
+    async fn describe(&self, caller: &Caller, method: &str, params: &Object) -> Reply {
         let kind = ListKind::from_method(method);
         if kind.is_none() && method != method::DISCOVER {
             return Err(exchange::no_such_method(method));
         }
-        let catalogue = self.gateway.settled_catalogue(identity).await;
+        let catalogue = self.gateway.settled_catalogue(caller).await;
         let mut result = Object::new();
         if let Some(kind) = kind {
             if !kind.is_offered(&catalogue.capabilities) {

@@ -6,7 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use auth::Identity;
 use futures_util::{StreamExt, stream};
 use wire::{
     Era, Json, Object, RpcError,
@@ -19,7 +18,7 @@ use wire::{
 };
 
 use crate::{
-    Gateway,
+    Caller, Gateway,
     catalogue::Catalogue,
     changes::Note,
     endpoint::exchange,
@@ -121,7 +120,7 @@ fn detailed(mut task: Task) -> Object {
 /// The tasks that one `subscriptions/listen` follows.
 pub struct Followed {
     gateway: Arc<Gateway>,
-    identity: Arc<Identity>,
+    caller: Arc<Caller>,
     client: Arc<Client>,
     /// A fingerprint of what was last said about each.
     said: HashMap<String, Option<u64>>,
@@ -133,7 +132,7 @@ impl Followed {
     /// Adds the ids that are the user's own to `agreed`.
     pub async fn open(
         gateway: &Arc<Gateway>,
-        identity: &Arc<Identity>,
+        caller: &Arc<Caller>,
         client: Arc<Client>,
         wanted: &Object,
         agreed: &mut Object,
@@ -147,9 +146,9 @@ impl Followed {
                 "taskIds holds over {FOLLOWED_PER_LISTEN} ids"
             )));
         }
-        let (gateway, identity) = (gateway.clone(), identity.clone());
+        let (gateway, caller) = (gateway.clone(), caller.clone());
         let mut followed =
-            Self { gateway, identity, client, said: HashMap::new(), due: VecDeque::new() };
+            Self { gateway, caller, client, said: HashMap::new(), due: VecDeque::new() };
         let polls: Vec<_> = ids.into_iter().map(|id| followed.poll(id, Taking::Unaware)).collect();
         let found: Vec<_> = stream::iter(polls).buffered(POLLS_AT_ONCE).collect().await;
         for Task { id, .. } in found.into_iter().flatten() {
@@ -185,7 +184,7 @@ impl Followed {
         let params = Object::new().with(task::ID, id);
         let call =
             Call { client: self.client.clone(), tasks, ..Call::new(method::GET_TASK, params) };
-        let mut live = self.gateway.route(&self.identity, call).await.ok()?.start(Rounds::ByCaller);
+        let mut live = self.gateway.route(&self.caller, call).await.ok()?.start(Rounds::ByCaller);
         match live.next().await {
             Step::Done(Outcome::Task(task)) => Some(*task),
             _ => None,

@@ -75,13 +75,7 @@ impl Routed {
         let issue = |own: Option<&Task>| {
             let server = &self.catalogue.sources[self.target.source].server.config().name;
             let tool = self.call.params.str("name").unwrap_or_default();
-            self.remote(Ticket::issue(
-                &self.gateway.sealer,
-                &self.identity.user,
-                server,
-                &tool,
-                own,
-            ))
+            self.remote(Ticket::issue(&self.gateway.sealer, self.caller.user(), server, &tool, own))
         };
         match (outcome, &self.call.tasks) {
             (Outcome::Task(task), Taking::Unaware | Taking::Declined) => {
@@ -189,7 +183,7 @@ impl Routed {
         Remote {
             gateway: self.gateway.clone(),
             server: self.catalogue.sources[self.target.source].server.clone(),
-            user: self.identity.user.clone(),
+            user: self.caller.user().clone(),
             ticket,
             client: self.call.client.clone(),
             meta: self.call.meta.clone(),

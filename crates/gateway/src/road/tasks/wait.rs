@@ -126,7 +126,7 @@ impl Remote {
         events: &Events,
     ) -> impl Future<Output = (String, Reply)> + use<> {
         let reply = question(&request).map(|(method, params)| events.ask(method, params));
-        let limit = self.gateway.config.limits.question_timeout;
+        let limit = self.gateway.config().limits.question_timeout;
         async move {
             let unanswered = || {
                 RpcError::new(code::INTERNAL_ERROR, "no answer came within limits.question_timeout")

@@ -4,19 +4,47 @@ use std::{net::IpAddr, sync::Arc};
 
 use auth::{Identity, Keys};
 use config::Config;
-use http::{HeaderMap, HeaderValue, Response, StatusCode, header};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use url::Url;
 
-use super::{Body, Refusal};
+#[derive(Debug, thiserror::Error)]
+pub enum TurnedAway {
+    #[error("The Host {0:?} is not this gateway's. Set public_url, or add it to allowed_hosts.")]
+    Host(String),
+    #[error(
+        "The Origin {0:?} may not call this gateway. Set public_url, or add it to allowed_origins."
+    )]
+    Origin(String),
+    #[error("A key is needed. Send it as \"Authorization: Bearer <key>\".")]
+    NoKey,
+    #[error("The key is not valid.")]
+    WrongKey,
+}
+
+impl TurnedAway {
+    pub fn status(&self) -> StatusCode {
+        self.challenge().map_or(StatusCode::FORBIDDEN, |_| StatusCode::UNAUTHORIZED)
+    }
+
+    /// For `WWW-Authenticate`.
+    pub fn challenge(&self) -> Option<&'static str> {
+        match self {
+            Self::Host(_) | Self::Origin(_) => None,
+            Self::NoKey => Some("Bearer"),
+            Self::WrongKey => Some(r#"Bearer error="invalid_token""#),
+        }
+    }
+}
 
 pub struct Door {
+    keys: Keys,
     hosts: Vec<String>,
     origins: Vec<String>,
     anonymous: Option<Arc<Identity>>,
 }
 
 impl Door {
-    pub fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config, keys: Keys) -> Self {
         let public = config.public_url.as_ref();
         let hosts = config
             .allowed_hosts
@@ -25,6 +53,7 @@ impl Door {
             .chain(public.and_then(Url::host_str));
         let origins = config.allowed_origins.iter().cloned();
         Self {
+            keys,
             hosts: hosts.map(str::to_owned).collect(),
             origins: origins.chain(public.map(|url| url.origin().ascii_serialization())).collect(),
             anonymous: config.auth.anonymous.then(|| Identity::anonymous().into()),
@@ -32,16 +61,16 @@ impl Door {
     }
 
     /// Returns the `Origin`, if the request comes from a page that may make it.
-    pub fn check_site(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, Refusal> {
+    pub fn check_site(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, TurnedAway> {
         let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         if let Some(host) = headers.get(header::HOST)
             && !host.to_str().is_ok_and(|host| self.is_our_host(without_port(host)))
         {
-            return Err(Refusal::Host(text(host)));
+            return Err(TurnedAway::Host(text(host)));
         }
         match headers.get(header::ORIGIN) {
             Some(origin) if !origin.to_str().is_ok_and(|origin| self.is_our_origin(origin)) => {
-                Err(Refusal::Origin(text(origin)))
+                Err(TurnedAway::Origin(text(origin)))
             }
             origin => Ok(origin.cloned()),
         }
@@ -65,16 +94,16 @@ impl Door {
         host.is_some_and(is_local) || is_among(origin, &self.origins)
     }
 
-    pub fn identify(&self, keys: &Keys, headers: &HeaderMap) -> Result<Arc<Identity>, Refusal> {
+    pub fn identify(&self, headers: &HeaderMap) -> Result<Arc<Identity>, TurnedAway> {
         let Some(credential) = headers.get(header::AUTHORIZATION) else {
-            return self.anonymous.clone().ok_or(Refusal::NoKey);
+            return self.anonymous.clone().ok_or(TurnedAway::NoKey);
         };
         let (scheme, key) =
-            credential.as_bytes().split_at_checked(BEARER.len()).ok_or(Refusal::NoKey)?;
+            credential.as_bytes().split_at_checked(BEARER.len()).ok_or(TurnedAway::NoKey)?;
         if !scheme.eq_ignore_ascii_case(BEARER) {
-            return Err(Refusal::NoKey);
+            return Err(TurnedAway::NoKey);
         }
-        keys.identify(key.trim_ascii()).ok_or(Refusal::WrongKey)
+        self.keys.identify(key.trim_ascii()).ok_or(TurnedAway::WrongKey)
     }
 }
 
@@ -93,30 +122,4 @@ fn without_port(authority: &str) -> &str {
 
 fn address(host: &str) -> Option<IpAddr> {
     host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host).parse().ok()
-}
-
-/// Answers a browser that asks whether a page, whose origin has passed, may call.
-pub fn preflight(request: &HeaderMap) -> Response<Body> {
-    let mut response = Response::new(Body::default());
-    *response.status_mut() = StatusCode::NO_CONTENT;
-    let headers = response.headers_mut();
-    headers.insert(
-        header::ACCESS_CONTROL_ALLOW_METHODS,
-        HeaderValue::from_static("GET, POST, DELETE"),
-    );
-    headers.insert(header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("7200"));
-    if let Some(wanted) = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
-        headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
-    }
-    response
-}
-
-pub fn allow_origin(response: &mut Response<Body>, origin: HeaderValue) {
-    let headers = response.headers_mut();
-    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-    headers.insert(
-        header::ACCESS_CONTROL_EXPOSE_HEADERS,
-        HeaderValue::from_static("mcp-session-id, www-authenticate"),
-    );
-    headers.insert(header::VARY, HeaderValue::from_static("origin"));
 }

@@ -1,0 +1,76 @@
+//! Steering the running gateway. Each change is stored first, then a new [`Setup`] is put in force.
+
+mod reload;
+mod status;
+mod steer;
+
+use std::sync::Arc;
+
+use config::Config;
+use servers::Settings;
+pub use status::{ServerStatus, Status};
+use store::StoreError;
+use tokio::sync::MutexGuard;
+
+use crate::{Gateway, Setup};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ControlError {
+    #[error("there is no server named {0:?}")]
+    UnknownServer(String),
+    #[error("there is no profile named {0:?}")]
+    UnknownProfile(String),
+    #[error("the server {0:?} is disabled; enable it instead")]
+    Disabled(String),
+    #[error("the server {0:?} is waiting for approval")]
+    AwaitingApproval(String),
+    #[error("the server {0:?} is the operator's own, and needs no approval")]
+    NeedsNoApproval(String),
+    #[error("the server {0:?} has been edited since it was shown; look at it again")]
+    ChangedSinceShown(String),
+    #[error("only the global scope can be saved to a file")]
+    NotSavable,
+    #[error("`auth.anonymous` cannot take effect until a restart moves `listen` to loopback")]
+    AnonymousOffLoopback,
+    #[error(transparent)]
+    Config(#[from] config::ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Held while a change is made, so that changes take effect in the order they were stored.
+type Turn<'a> = MutexGuard<'a, ()>;
+
+impl Gateway {
+    /// Reads again what is stored, and puts it in force with `config`.
+    async fn refresh(&self, _turn: &Turn<'_>, config: Arc<Config>) -> Result<(), StoreError> {
+        self.enforce(Arc::new(Setup::load(config, &self.store).await?));
+        Ok(())
+    }
+
+    /// Returns at once. Servers whose settings and desired state are as before are left alone.
+    pub(crate) fn enforce(&self, setup: Arc<Setup>) {
+        let config = &setup.config;
+        let settings = Settings {
+            state_dir: config.state_dir.clone(),
+            max_message: config.max_message,
+            limits: config.limits.clone(),
+            notices: self.notices.clone(),
+        };
+        let wanted = config.servers.iter().map(|server| (server.clone(), setup.desired(server)));
+        self.fleet.apply(settings, wanted.collect());
+        self.setup.store(setup.clone());
+        self.catalogues.replace(&self.fleet.servers(), setup);
+        self.status_changed.send_replace(());
+    }
+}
+
+/// Runs file work off the threads that serve calls.
+async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(done) => done,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and will drop this task too.
+        Err(_) => std::future::pending().await,
+    }
+}

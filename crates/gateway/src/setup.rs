@@ -1,0 +1,60 @@
+//! All that the operator and the admins have decided, as one immutable value. A change swaps it whole.
+
+use std::{collections::HashMap, sync::Arc};
+
+use auth::Keys;
+use config::Config;
+use servers::Desired;
+use store::{Scope, Store, StoreError, Switch};
+
+use crate::{Caller, Door};
+
+pub struct Setup {
+    pub config: Arc<Config>,
+    pub door: Door,
+    pub switches: Vec<Switch>,
+    /// From a workspace server's name to the digest that was approved.
+    approved: HashMap<String, String>,
+}
+
+impl Setup {
+    pub(crate) async fn load(config: Arc<Config>, store: &Store) -> Result<Self, StoreError> {
+        Ok(Self {
+            door: Door::new(&config, Keys::new(&config.keys, &store.keys().await?)),
+            switches: store.switches().await?,
+            approved: store.workspace_approvals().await?,
+            config,
+        })
+    }
+
+    pub(crate) fn global_switch(&self, server: &str) -> Option<bool> {
+        let is_it = |switch: &&Switch| switch.scope == Scope::Global && switch.server == server;
+        self.switches.iter().find(is_it).map(|switch| switch.enabled)
+    }
+
+    /// Whether a server should run. A profile's or a user's veto only hides it.
+    pub(crate) fn desired(&self, server: &config::Server) -> Desired {
+        let is_approved = |workspace: &config::Workspace| {
+            self.approved.get(&server.name) == Some(&workspace.digest)
+        };
+        if !self.global_switch(&server.name).unwrap_or(server.enabled) {
+            Desired::Disabled
+        } else if server.workspace.as_ref().is_none_or(is_approved) {
+            Desired::Enabled
+        } else {
+            Desired::AwaitingApproval
+        }
+    }
+
+    /// The servers that this caller's profile, or the caller, has switched off.
+    pub(crate) fn vetoed_for<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a str> {
+        let binds = |scope: &Scope| match scope {
+            Scope::Global => false,
+            Scope::Profile(profile) => caller.profile.as_deref() == Some(profile),
+            Scope::User(user) => caller.user().as_str() == user,
+        };
+        let vetoes =
+            self.switches.iter().filter(move |switch| !switch.enabled && binds(&switch.scope));
+        vetoes.map(|switch| switch.server.as_str())
+    }
+}
