@@ -9,6 +9,7 @@ mod cancellation;
 mod config;
 mod demo;
 mod errors;
+mod fleet;
 mod headers;
 mod isolation;
 mod lifecycle;
@@ -28,6 +29,7 @@ mod skills;
 mod sse_clients;
 mod startup;
 mod subscriptions;
+mod supervision;
 mod tasks;
 
 use testkit::{Gateway, Mock, Setup};

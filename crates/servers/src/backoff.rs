@@ -20,6 +20,10 @@ impl Backoff {
         tokio::time::sleep(self.next_pause()).await;
     }
 
+    pub fn is_fresh(&self) -> bool {
+        self.pauses == 0
+    }
+
     pub fn reset(&mut self) {
         self.pauses = 0;
     }

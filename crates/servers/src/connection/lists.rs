@@ -69,8 +69,10 @@ impl Connection {
             let read = self.read_list(kind).await;
             match &read {
                 Err(error) if !error.is_lasting() => {
-                    let error = error.to_string();
-                    tracing::warn!(list = kind.method(), ?error, "cannot read a list");
+                    if retries.is_fresh() {
+                        let error = error.to_string();
+                        tracing::warn!(list = kind.method(), ?error, "cannot read a list");
+                    }
                     wait = retries.next_pause();
                 }
                 _ => (wait, retries) = (poll, Backoff::default()),

@@ -77,6 +77,8 @@ async fn open_stdio(
     mut approach: Approach,
 ) -> Result<(OwnedPeer, Offer), Fault> {
     loop {
+        // An earlier process may be the only writer of its files.
+        plan.tasks.wait().await;
         let (input, process) = stdio::spawn(program, plan.settings.max_message)?;
         let peer = OwnedPeer(Peer::new(Link::Stdio(input), plan));
         let is_probe = matches!(approach, Approach::Probe);
@@ -259,8 +261,8 @@ async fn initialize(peer: &Peer, revision: Revision) -> Result<Box<Offer>, Fault
         .with("clientInfo", wire::implementation());
     let request = Request { call: &Call::new(method::INITIALIZE, params), stamp: None };
     let result = peer.request(&request, None, Patience::ENDLESS).await?.map_err(|error| {
-        // Its words may quote our settings, so they go to the log alone.
-        tracing::warn!(error = ?error.to_string(), "it refused to initialize");
+        // Its words may quote our settings, so they go to the operator alone.
+        peer.stderr.push(format!("it refused to initialize: {error}\n").as_bytes());
         let code = error.code().unwrap_or_default();
         Fault::Unavailable(format!("it refused to initialize (error {code})"))
     })?;

@@ -37,7 +37,7 @@ pub(crate) type Listener = Arc<dyn Fn(String, Object) + Send + Sync>;
 pub(crate) struct Plan {
     pub config: Arc<config::Server>,
     pub settings: Arc<Settings>,
-    /// Tracks what must end before the server counts as stopped.
+    /// Closed, so that waiting on it waits for the transports of earlier connections to end.
     pub tasks: TaskTracker,
     pub listener: Listener,
     pub stderr: Arc<Tail>,

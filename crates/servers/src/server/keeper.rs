@@ -52,7 +52,15 @@ impl Keeper {
     }
 
     pub fn steer(self: &Arc<Self>, spec: Spec, desired: Desired) {
-        self.advance(|course| (course.spec, course.desired) = (spec, desired));
+        self.advance(|course| {
+            // The same variable on another line restarts nothing, but the error names the line.
+            if let (Err(_), Err(unset), Some(error)) =
+                (&course.spec.config.launch, &spec.config.launch, &mut course.last_error)
+            {
+                error.message = unset.to_string();
+            }
+            (course.spec, course.desired) = (spec, desired);
+        });
     }
 
     pub fn restart(self: &Arc<Self>) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use tokio_util::sync::CancellationToken;
 use wire::User;
 
 use super::slot::Slot;
@@ -18,6 +19,8 @@ pub(super) struct Pool {
     pub base: Option<Arc<Offer>>,
     /// The slots of a run that is ending.
     pub draining: Vec<Arc<Slot>>,
+    /// For users whose slot was retired and may not be gone yet.
+    stopping: Vec<(User, CancellationToken)>,
     users: HashMap<User, Seat>,
 }
 
@@ -87,8 +90,16 @@ impl Pool {
         let differed = self.offer_for(user).is_some();
         if let Some(seat) = self.users.remove(user) {
             seat.slot.retired.cancel();
+            self.stopping.retain(|(_, gone)| !gone.is_cancelled());
+            self.stopping.push((user.clone(), seat.slot.gone.clone()));
         }
         differed.then(|| Some(user.clone())).into_iter().collect()
+    }
+
+    /// What a user's new slot waits for, since the old process may still hold their files.
+    pub fn predecessors(&self, user: Option<&User>) -> Vec<CancellationToken> {
+        let theirs = self.stopping.iter().filter(|(owner, _)| Some(owner) == user);
+        theirs.map(|(_, gone)| gone.clone()).collect()
     }
 
     /// Records what a slot offers. With `is_base`, that is also what any new user would be offered.
@@ -118,7 +129,6 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
-    use tokio_util::sync::CancellationToken;
     use wire::{Object, Revision};
 
     use super::*;

@@ -43,6 +43,8 @@ pub(super) struct Slot {
     pub wanted: watch::Sender<Wanted>,
     /// Cancelled to stop it for good.
     pub retired: CancellationToken,
+    /// Cancelled once it has stopped, and its process is reaped.
+    pub gone: CancellationToken,
     usage: Mutex<Usage>,
     drained: Notify,
 }
@@ -65,6 +67,7 @@ impl Slot {
             state: watch::Sender::new(State::Starting),
             wanted: watch::Sender::default(),
             retired,
+            gone: CancellationToken::new(),
             usage: Mutex::new(Usage {
                 leases: 0,
                 calls: 0,

@@ -35,7 +35,7 @@ use super::{
 };
 use crate::{
     fault::Fault,
-    transport::{Inbox, Link, Outgoing, Transport},
+    transport::{Inbox, Link, Outgoing, Transport, stdio::Tail},
 };
 
 /// Bounds the answers and notices on their way to a server, and the questions it may have open.
@@ -57,6 +57,7 @@ pub(super) struct Peer {
     pub missed_roots: AtomicBool,
     /// Set by whatever the server sends.
     pub heard: AtomicBool,
+    pub stderr: Arc<Tail>,
     pending: Mutex<Pending>,
     /// By the server's id for each.
     questions: Mutex<HashMap<Json, OpenQuestion>>,
@@ -98,6 +99,7 @@ impl Peer {
             revision: OnceLock::new(),
             missed_roots: AtomicBool::new(false),
             tasks: TaskInboxes::default(),
+            stderr: plan.stderr.clone(),
             heard: AtomicBool::new(false),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
             listener: plan.listener.clone(),

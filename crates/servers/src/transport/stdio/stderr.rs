@@ -31,7 +31,7 @@ impl Tail {
         }
     }
 
-    fn push(&self, more: &[u8]) {
+    pub fn push(&self, more: &[u8]) {
         self.journal.iter().for_each(|journal| journal.push(more));
         let mut bytes = self.bytes.lock();
         bytes.extend_from_slice(more);

@@ -1,5 +1,7 @@
 //! The task behind each slot: connect, serve, and connect again until the slot is retired.
 
+mod life;
+
 use std::{
     sync::{Arc, atomic::Ordering},
     time::{Duration, SystemTime},
@@ -17,7 +19,7 @@ use super::{
     slot::{self, Slot},
 };
 use crate::{
-    LastError, NoticeKind, Offer, State, Transport,
+    LastError, NoticeKind, Offer, State,
     backoff::Backoff,
     connection::{self, Connection, Plan},
     fault::Fault,
@@ -26,10 +28,6 @@ use crate::{
 
 /// A connection that lasted this long was sound, so its end starts the backoff afresh.
 const STEADY: Duration = Duration::from_secs(10);
-/// How long a server may be quiet before it is probed.
-const QUIET: Duration = Duration::from_secs(30);
-/// How long a process that no call is waiting for may leave probes unanswered.
-const HUNG: Duration = Duration::from_mins(1);
 
 pub(super) fn spawn(keeper: &Arc<Keeper>, slot: Arc<Slot>) {
     let span = tracing::error_span!(parent: None, "server", name = %keeper.name);
@@ -47,6 +45,7 @@ struct Supervisor {
 
 impl Supervisor {
     async fn run(self) {
+        let _gone = self.slot.gone.clone().drop_guard();
         let mut current = None;
         tokio::select! {
             biased;
@@ -74,6 +73,10 @@ impl Supervisor {
     }
 
     async fn keep_connected(&self, current: &mut Option<Arc<Connection>>) {
+        let predecessors = self.keeper.inner.read().pool.predecessors(self.slot.owner.get());
+        for gone in predecessors {
+            gone.cancelled().await;
+        }
         let mut backoff = Backoff::default();
         let mut may_restart_at_once = true;
         while !self.slot.has_left() {
@@ -174,7 +177,6 @@ impl Supervisor {
         let mut opened = connection::open(plan, known).await;
         if known.is_some() && opened.is_err() {
             // The server may have been replaced by one that speaks differently.
-            self.transports.wait().await;
             opened = connection::open(plan, None).await;
         }
         *dialect.lock() = Some(opened.as_ref().map_err(Fault::clone)?.dialect());
@@ -220,44 +222,6 @@ impl Supervisor {
             true
         };
         connection.follow_lists(update).await;
-    }
-
-    /// Returns if the server hangs. A Streamable HTTP session is kept instead, and only shown as
-    /// failed, since it may well outlast a break in the network.
-    async fn watch_life(&self, connection: &Connection) -> Fault {
-        let is_kept = connection.dialect().transport == Transport::Http;
-        let limits = &self.slot.run.spec.settings.limits;
-        // Many servers do one thing at a time, so the silence of a busy one means nothing until
-        // it has outlasted what a call may wait for.
-        let busy_limit = self.config().timeout.max(limits.question_timeout).saturating_add(HUNG);
-        loop {
-            connection.doubted(QUIET).await;
-            let (since, mut backoff) = (Instant::now(), Backoff::default());
-            while let Err(fault) = connection.probe().await {
-                let is_busy = self.slot.calls() > 0;
-                let is_overdue = since.elapsed() > if is_busy { busy_limit } else { HUNG };
-                let is_explained = is_busy && !is_overdue && fault == Fault::unanswering();
-                if is_kept && !is_explained {
-                    self.keeper.change(|inner| {
-                        self.slot.is_silent.store(true, Ordering::Relaxed);
-                        self.report(inner, State::Failed, &fault, String::new());
-                        Changed::new()
-                    });
-                } else if is_overdue {
-                    return fault;
-                }
-                backoff.pause().await;
-            }
-            if self.slot.is_silent.swap(false, Ordering::Relaxed) {
-                connection.returned();
-                self.keeper.change(|inner| {
-                    if !self.slot.has_left() {
-                        inner.course.came_up(None);
-                    }
-                    Changed::new()
-                });
-            }
-        }
     }
 
     /// The boot slot never idles while it is unclaimed or shared: it supplies the lists.

@@ -159,6 +159,9 @@ impl Course {
 
     /// Brings what is shown up to date, given how many connections work.
     pub fn show(&mut self, connections: usize) {
+        if connections > 0 {
+            self.trouble = None;
+        }
         let is_enabled = self.desired == Desired::Enabled;
         let (state, pending) = match self.phase {
             Phase::Off(_) => (at_rest(self.desired), None),
@@ -167,9 +170,7 @@ impl Course {
                 (State::Restarting, Some(Action::Restart))
             }
             Phase::Opening(_, action) => (State::Starting, action),
-            Phase::Open(_) => {
-                (self.trouble.filter(|_| connections == 0).unwrap_or(State::Ready), None)
-            }
+            Phase::Open(_) => (self.trouble.unwrap_or(State::Ready), None),
         };
         if state != self.shown.state {
             self.changed_at = SystemTime::now();
@@ -203,3 +204,6 @@ fn at_rest(desired: Desired) -> State {
         Desired::AwaitingApproval => State::AwaitingApproval,
     }
 }
+
+#[cfg(test)]
+mod tests;
