@@ -36,14 +36,6 @@ pub struct Server {
 }
 
 impl Server {
-    /// Returns at once, and connects in the background.
-    pub fn start(config: Arc<config::Server>, settings: Arc<Settings>) -> Arc<Self> {
-        let desired = if config.enabled { Desired::Enabled } else { Desired::Disabled };
-        let server = Self::new(config, settings.clone(), desired);
-        server.steer(settings, desired);
-        server
-    }
-
     /// Nothing runs until it is steered.
     pub(crate) fn new(
         config: Arc<config::Server>,
@@ -129,7 +121,7 @@ impl Server {
     }
 
     /// Fails the calls in flight, and returns once every process is reaped and every session ended.
-    pub async fn stop(&self) {
+    pub(crate) async fn stop(&self) {
         self.keeper.stop().await;
     }
 }
