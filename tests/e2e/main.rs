@@ -20,6 +20,8 @@ mod names;
 mod network;
 mod notifications;
 mod pairings;
+#[cfg(target_os = "linux")]
+mod processes;
 mod prompts;
 mod questions;
 mod resources;

@@ -20,7 +20,10 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 
 pub fn main() -> ExitCode {
     // The benchmark runs the gateway by re-executing itself, so one build measures this tree.
-    if std::env::args_os().nth(1).is_some_and(|command| command == "serve") {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|command| command == "serve" || command == "keep-server")
+    {
         return trunkline::main();
     }
     match cli::Cli::parse().run() {

@@ -23,4 +23,7 @@ pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
 pub use status::{Action, Desired, LastError, State, Status};
 pub use transport::http::{HttpError, HttpResponse, Origin};
-pub use transport::{Transport, stdio::BASE_ENVIRONMENT};
+pub use transport::{
+    Transport,
+    stdio::{BASE_ENVIRONMENT, run_if_keeper},
+};

@@ -27,6 +27,9 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(code) = servers::run_if_keeper() {
+        return code;
+    }
     match Cli::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(),

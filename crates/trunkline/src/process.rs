@@ -2,7 +2,7 @@
 
 use std::{io, time::Duration};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, WaitOptions, getpid, getrlimit, setrlimit, wait};
 use tokio::{
     runtime::Builder,
     signal::unix::{Signal, SignalKind, signal},
@@ -10,7 +10,7 @@ use tokio::{
 
 use crate::error::Error;
 
-/// Servers inherit the limit, and some loop over all of it, so it is not simply the maximum.
+/// Without a keeper servers inherit the limit, and some loop over all of it, so not the maximum.
 const DESCRIPTORS: u64 = if cfg!(target_os = "macos") { 10_240 } else { 65_536 };
 
 /// Runs `work`, then drops every task that is left.
@@ -21,10 +21,22 @@ pub fn block_on(work: impl Future<Output = Result<(), Error>>) -> Result<(), Err
         _ => Builder::new_multi_thread(),
     };
     let runtime = builder.enable_all().build().map_err(Error::io("start the runtime"))?;
+    if getpid().is_init() {
+        runtime.spawn(reap_orphans());
+    }
     let outcome = runtime.block_on(work);
     // A blocking call, such as a name lookup that hangs, must not hold up the exit.
     runtime.shutdown_timeout(Duration::from_millis(500));
     outcome
+}
+
+/// The first process of a container inherits every orphan in it, such as a health check's.
+async fn reap_orphans() -> io::Result<()> {
+    let mut deaths = signal(SignalKind::child())?;
+    loop {
+        while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+        deaths.recv().await;
+    }
 }
 
 /// The usual soft limit of 1,024 is less than a team's open streams.

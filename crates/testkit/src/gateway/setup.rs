@@ -31,6 +31,7 @@ pub struct Setup {
     keys: bool,
     whole_config: Option<String>,
     env: BTreeMap<String, OsString>,
+    wrapper: Vec<String>,
 }
 
 /// How a command ended.
@@ -53,9 +54,16 @@ impl Setup {
         let inherited = ["PATH", "LLVM_PROFILE_FILE", "RUST_BACKTRACE"];
         let env =
             inherited.into_iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
-        let (settings, tables) = Default::default();
-        let setup =
-            Self { folder, settings, tables, keys: true, whole_config: None, env: env.collect() };
+        let (settings, tables, wrapper) = Default::default();
+        let setup = Self {
+            folder,
+            settings,
+            tables,
+            keys: true,
+            whole_config: None,
+            env: env.collect(),
+            wrapper,
+        };
         let home = setup.path("home");
         fs::create_dir(&home).expect("a home folder");
         setup.env("HOME", home)
@@ -100,6 +108,11 @@ impl Setup {
         self
     }
 
+    /// Runs the gateway through this command, such as `setsid`.
+    pub fn under(self, wrapper: &[&str]) -> Self {
+        Self { wrapper: wrapper.iter().map(|word| word.to_string()).collect(), ..self }
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }
@@ -134,7 +147,9 @@ impl Setup {
 
     /// The gateway's binary, in this folder and environment.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(crate::binary("gateway-under-test"));
+        let words = [&self.wrapper[..], &[crate::binary("gateway-under-test")]].concat();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
         command.args(args).current_dir(self.folder.path()).env_clear().envs(&self.env);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -1,15 +1,18 @@
 //! A child and its descendants, as one process group. Wrappers such as `npx` pass no signal on.
 
-use std::{io, process::ExitStatus, time::Duration};
+use std::{
+    io,
+    process::{ExitStatus, Stdio},
+    time::Duration,
+};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::{
-    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+    process::{Child, Command},
     time::{sleep, timeout},
 };
 
-const AFTER_END_OF_INPUT: Duration = Duration::from_secs(1);
-const AFTER_TERM: Duration = Duration::from_secs(2);
+use super::{AFTER_END_OF_INPUT, AFTER_TERM, Pipes};
 
 /// Dropping it kills what is left of the group.
 pub(super) struct Group {
@@ -19,10 +22,9 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub fn spawn(
-        mut command: Command,
-    ) -> io::Result<(Self, (ChildStdin, ChildStdout, ChildStderr))> {
-        let mut leader = command.process_group(0).spawn()?;
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut leader = command.spawn()?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let pipes = (leader.stdin.take(), leader.stdout.take(), leader.stderr.take());
         let group = Self { leader, id };

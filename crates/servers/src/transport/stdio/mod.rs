@@ -1,21 +1,26 @@
 //! A server as a child process: one message a line on its standard input and output.
 
+mod family;
 mod group;
 mod input;
+#[cfg(target_os = "linux")]
+mod keeper;
+mod launch;
 mod stderr;
 
-use std::{ffi::OsString, path::PathBuf, pin::pin, process::Stdio, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
 use bytes::BytesMut;
 use tokio::{
     io::AsyncReadExt,
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    process::{ChildStderr, ChildStdin, ChildStdout},
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
 use wire::{Line, LineSplitter};
 
-use self::group::Group;
+pub use self::family::run_if_keeper;
+use self::{family::Family, launch::Launch};
 pub(crate) use self::{input::Input, stderr::Tail};
 use super::{Inbox, incoming};
 use crate::fault::Fault;
@@ -36,6 +41,12 @@ const READ_SIZE: usize = 64 << 10;
 /// How long the exit status and the last output may trail one another.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
+/// How long a server has to stop before `SIGTERM`, and then before `SIGKILL`.
+const AFTER_END_OF_INPUT: Duration = Duration::from_secs(1);
+const AFTER_TERM: Duration = Duration::from_secs(2);
+
+type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+
 /// What to run, with every variable expanded.
 pub(crate) struct Program {
     pub command: String,
@@ -45,41 +56,38 @@ pub(crate) struct Program {
 }
 
 pub(crate) struct Process {
-    group: Group,
-    pipes: (ChildStdin, ChildStdout, ChildStderr),
+    name: String,
+    family: Family,
+    pipes: Pipes,
     input: Input,
     limit: usize,
 }
 
 pub(crate) fn spawn(program: &Program, limit: usize) -> Result<(Input, Process), Fault> {
-    let mut command = Command::new(&program.command);
-    command.args(&program.args).env_clear();
-    command.envs(std::env::vars_os().filter(|(name, _)| is_inherited(name)));
-    command.envs(program.env.iter().map(|(name, value)| (name, value)));
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    if let Some(cwd) = &program.cwd {
-        // Otherwise the error would blame the command.
-        if !cwd.is_dir() {
-            return Err(Fault::Unavailable(format!("its cwd {cwd:?} is not a folder")));
-        }
-        command.current_dir(cwd);
+    // Otherwise the error would blame the command.
+    if let Some(cwd) = program.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
+        return Err(Fault::Unavailable(format!("its cwd {cwd:?} is not a folder")));
     }
     // A whole command line typed as the command may hold a secret.
-    let name = program.command.split(' ').next().unwrap_or_default();
-    let (group, pipes) = Group::spawn(command)
-        .map_err(|error| Fault::Unavailable(format!("cannot run {name:?}: {error}")))?;
+    let name = program.command.split(' ').next().unwrap_or_default().to_owned();
+    let (family, pipes) =
+        Family::spawn(Launch::new(program)).map_err(|error| cannot_run(&name, &error))?;
     let input = Input::new(limit);
-    Ok((input.clone(), Process { group, pipes, input, limit }))
+    Ok((input.clone(), Process { name, family, pipes, input, limit }))
 }
 
-fn is_inherited(name: &OsString) -> bool {
-    name.to_str().is_some_and(|name| BASE_ENVIRONMENT.contains(&name) || name.starts_with("LC_"))
+fn cannot_run(name: &str, error: &io::Error) -> Fault {
+    Fault::Unavailable(format!("cannot run {name:?}: {error}"))
 }
 
 impl Process {
     /// Moves messages until the process ends or `stop` says so, and returns once it is reaped.
     pub async fn run(self, inbox: Arc<dyn Inbox>, stop: CancellationToken, tail: Arc<Tail>) {
-        let Self { mut group, pipes: (stdin, stdout, stderr), input, limit } = self;
+        let Self { name, mut family, pipes: (stdin, stdout, stderr), input, limit } = self;
+        if let Some(Err(error)) = stop.run_until_cancelled(family.start()).await {
+            inbox.close(cannot_run(&name, &error));
+            return family.end().await;
+        }
         // A task of its own keeps the reader's wake-ups from polling anything else.
         let (reading, writing) = (read(stdout, limit, inbox.clone()), input.write_to(stdin));
         let mut reader = tokio::spawn(tracing::Instrument::in_current_span(reading));
@@ -88,13 +96,14 @@ impl Process {
 
         let ended = async {
             tokio::select! {
-                _ = group.exited() => drop(timeout(LAST_WORDS, &mut reader).await),
+                _ = family.exited() => drop(timeout(LAST_WORDS, &mut reader).await),
                 _ = &mut reader => {}
                 _ = &mut writer => drop(timeout(LAST_WORDS, &mut reader).await),
             }
-            match timeout(LAST_WORDS, group.exited()).await {
+            match timeout(LAST_WORDS, family.exited()).await {
                 Ok(Ok(status)) => format!("its process ended ({status})"),
-                _ => "its process closed its input or output".to_owned(),
+                Ok(Err(error)) => error.to_string(),
+                Err(_) => "its process closed its input or output".to_owned(),
             }
         };
         if let Some(cause) = beside(stop.run_until_cancelled(ended), &mut draining).await {
@@ -105,7 +114,7 @@ impl Process {
             tracing::debug!(stderr = ?tail.text(), "stopping its process");
         }
         writer.abort();
-        beside(group.end(), &mut draining).await;
+        beside(family.end(), &mut draining).await;
         reader.abort();
     }
 }
