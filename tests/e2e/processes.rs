@@ -284,3 +284,43 @@ async fn the_keepers_subcommand_says_that_it_is_not_for_people() {
     assert_eq!(output.code, Some(1));
     assert_mentions(&output.stderr, &["only the gateway runs"]);
 }
+
+#[tokio::test]
+async fn a_hundred_servers_start_reload_and_stop_with_nothing_left_over() {
+    let mock = greeter();
+    let gateway = Setup::new().launch().await;
+    // All but files, which the store opens as it needs them.
+    let descriptors = || {
+        let open = fs::read_dir(format!("/proc/{}/fd", gateway.pid())).unwrap().flatten();
+        open.filter_map(|fd| fs::read_link(fd.path()).ok()).filter(|to| to.is_relative()).count()
+    };
+    let hundred = async |round: &str| {
+        let mocks: Vec<_> = (0..100).map(|index| (format!("s{index}"), mock.clone())).collect();
+        let settings = format!("protocol = '{HANDSHAKE}'\nenv.ROUND = '{round}'");
+        gateway.setup.clone().servers(&mocks, &settings).save();
+        if round == "signalled" {
+            gateway.signal(Signal::HUP);
+        }
+        mock.processes.nth(99, "100 servers", |process| process.env["ROUND"] == round).await;
+        let servers = mock.processes.matching(|process| process.env["ROUND"] == round);
+        servers.iter().flat_map(|server| [server.pid, parent(server.pid)]).collect::<Vec<_>>()
+    };
+    gateway.signal(Signal::HUP);
+    gateway.logs(&["reloaded the config"]).await;
+    let at_rest = descriptors();
+
+    let first = hundred("saved").await;
+    assert!(descriptors() >= at_rest + 300);
+    hundred("signalled").await;
+    all_reaped(&first).await;
+    assert_eq!(children(gateway.pid()).len(), 100);
+
+    gateway.setup.save();
+    eventually("no children", async || children(gateway.pid()).is_empty()).await;
+    eventually("the descriptors to close", async || descriptors() == at_rest).await;
+
+    let last = hundred("last").await;
+    gateway.stop().await;
+    assert!(!last.into_iter().any(exists));
+    assert!(!mock.processes.all().iter().any(|process| exists(process.pid)));
+}
