@@ -6,6 +6,7 @@ mod access;
 mod apps;
 mod batches;
 mod cancellation;
+mod cli;
 mod config;
 mod demo;
 mod errors;

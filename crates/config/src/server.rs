@@ -26,6 +26,8 @@ pub struct Server {
     /// Each renders to an absolute path.
     pub roots: Vec<Template>,
     pub protocol: Option<wire::Revision>,
+    /// The `clientInfo` that it is told.
+    pub client_info: wire::Json,
     pub launch: Result<Launch, UnsetVariable>,
 }
 
@@ -121,6 +123,7 @@ impl Server {
             relay: Relay::default(),
             roots: Vec::new(),
             protocol: None,
+            client_info: wire::implementation(),
             launch: Ok(launch),
         }
     }

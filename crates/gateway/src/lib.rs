@@ -14,6 +14,7 @@ mod road;
 mod setup;
 
 pub use caller::Caller;
+pub use catalogue::{Withheld, withheld};
 pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint};

@@ -27,6 +27,20 @@ impl Setup {
         })
     }
 
+    /// What a gateway would want of each server, given its store or none yet.
+    pub async fn foresee(
+        config: Arc<Config>,
+        store: Option<&Store>,
+    ) -> Result<Vec<Desired>, StoreError> {
+        let (switches, approved) = match store {
+            Some(store) => (store.switches().await?, store.workspace_approvals().await?),
+            None => Default::default(),
+        };
+        let setup =
+            Self { door: Door::new(&config, Keys::new(&[], &[])), switches, approved, config };
+        Ok(setup.config.servers.iter().map(|server| setup.desired(server)).collect())
+    }
+
     pub(crate) fn global_switch(&self, server: &str) -> Option<bool> {
         let is_it = |switch: &&Switch| switch.scope == Scope::Global && switch.server == server;
         self.switches.iter().find(is_it).map(|switch| switch.enabled)

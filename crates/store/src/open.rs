@@ -19,6 +19,17 @@ impl Store {
         Self::connect(&url).await.map_err(|source| StoreError::Open { path, source: source.into() })
     }
 
+    /// Looks at a database that a gateway may be using, and changes nothing. `None` if there is none.
+    pub async fn read_only(state_dir: &Path) -> Result<Option<Self>> {
+        let path = state_dir.join(FILE);
+        let Some(url) = url_of(&path).ok().filter(|_| path.exists()) else { return Ok(None) };
+        install_default_drivers();
+        match AnyPoolOptions::new().connect(&format!("{url}?mode=ro")).await {
+            Ok(pool) => Ok(Some(Self { pool })),
+            Err(source) => Err(StoreError::Open { path, source: Box::new(source.into()) }),
+        }
+    }
+
     async fn connect(url: &str) -> Result<Self> {
         install_default_drivers();
         let options = AnyPoolOptions::new().max_connections(4).test_before_acquire(false);
@@ -44,6 +55,10 @@ fn create_privately(folder: &Path, path: &Path) -> io::Result<String> {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
         _ => {}
     }
+    url_of(path)
+}
+
+fn url_of(path: &Path) -> io::Result<String> {
     let url = Url::from_file_path(std::path::absolute(path)?)
         .map_err(|()| io::ErrorKind::InvalidInput)?;
     Ok(format!("sqlite://{}", url.path()))

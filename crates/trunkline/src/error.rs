@@ -34,6 +34,11 @@ pub enum Error {
     Reported,
     #[error("nobody reads the output")]
     ClosedPipe,
+    /// An MCP server could not be reached, or did not give a result.
+    #[error("{0}")]
+    Mcp(String),
+    #[error("cancelled")]
+    Cancelled,
 }
 
 impl Error {
@@ -46,7 +51,8 @@ impl Error {
         let code = match self {
             Self::ClosedPipe => return ExitCode::SUCCESS,
             Self::Reported => return ExitCode::FAILURE,
-            Self::NoConfig | Self::Config(_) | Self::Usage(_) => 2,
+            Self::NoConfig | Self::Config(_) | Self::Usage(_) | Self::Mcp(_) => 2,
+            Self::Cancelled => 130,
             _ => 1,
         };
         let text = self.to_string();

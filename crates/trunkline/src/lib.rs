@@ -2,6 +2,8 @@
 //!
 //! It is a library so that the tests and the benchmark run the very same program.
 
+mod bridge;
+mod client;
 mod commands;
 mod demo;
 pub mod error;
@@ -10,6 +12,7 @@ mod process;
 mod reload;
 pub mod remote;
 pub mod terminal;
+mod trial;
 
 use std::process::ExitCode;
 

@@ -64,6 +64,14 @@ impl StopSignals {
         })
     }
 
+    /// Drops `work` at the first signal.
+    pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Error> {
+        tokio::select! {
+            done = work => Ok(done),
+            () = self.next() => Err(Error::Cancelled),
+        }
+    }
+
     pub async fn next(&mut self) {
         tokio::select! {
             _ = self.terminate.recv() => {}

@@ -15,6 +15,7 @@ pub mod method;
 mod revision;
 mod rope;
 pub mod sampling;
+pub mod schema;
 pub mod sse;
 pub mod tasks;
 mod user;

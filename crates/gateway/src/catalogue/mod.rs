@@ -24,7 +24,7 @@ use lens::Lens;
 pub use links::Links;
 use servers::Server;
 use stock::Stock;
-pub use stock::{Entry, UI_RESOURCE_PATHS};
+pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
 pub use uris::Uris;
 use wire::{Json, ListKind, Object};
 

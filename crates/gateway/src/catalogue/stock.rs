@@ -42,6 +42,19 @@ const OPTIONAL_MEMBERS: [(&str, Shape); 9] = [
 pub struct Stock {
     pub offer: Arc<Offer>,
     lists: [Vec<Arc<Entry>>; ListKind::ALL.len()],
+    withheld: Vec<Withheld>,
+}
+
+/// An entry that clients do not see.
+pub struct Withheld {
+    pub list: ListKind,
+    pub name: String,
+    pub flaw: String,
+}
+
+/// The entries of an offer that the gateway would withhold.
+pub fn withheld(server: &config::Server, offer: Arc<Offer>) -> Vec<Withheld> {
+    Stock::check(server, offer).withheld
 }
 
 /// A tool, prompt, resource, template or skill.
@@ -71,6 +84,7 @@ pub(super) enum Flaw {
 
 impl Stock {
     pub fn check(server: &config::Server, offer: Arc<Offer>) -> Self {
+        let mut withheld = Vec::new();
         let lists = ListKind::ALL.map(|kind| {
             let mut names = HashSet::new();
             let checked = offer.list(kind).iter().filter_map(|definition| {
@@ -79,12 +93,13 @@ impl Stock {
                 let report = |flaw: &Flaw| {
                     let name = definition.str(kind.identifier()).unwrap_or_default();
                     tracing::warn!(server = server.name, list = kind.member(), %name, "withheld, because {flaw}");
+                    withheld.push(Withheld { list: kind, name: name.into(), flaw: flaw.to_string() });
                 };
                 entry.inspect_err(report).ok().map(Arc::new)
             });
             checked.collect()
         });
-        Self { offer, lists }
+        Self { offer, lists, withheld }
     }
 
     pub fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {

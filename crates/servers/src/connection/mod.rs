@@ -116,6 +116,7 @@ impl Connection {
         let mut own_round = call.round.as_ref().and_then(|round| self.complete_round(round));
         for _ in 0..=self.settings.limits.question_rounds {
             let stamp = (self.era() == Era::Stateless).then(|| Stamp {
+                client_info: &self.peer.client_info,
                 revision: self.greeting.revision,
                 capabilities: tasks::with_tasks(
                     self.peer.relay.for_call(&call.client.capabilities),
@@ -151,6 +152,7 @@ impl Connection {
         patience: Patience,
     ) -> Result<Reply, Fault> {
         let stamp = (self.era() == Era::Stateless).then(|| Stamp {
+            client_info: &self.peer.client_info,
             revision: self.greeting.revision,
             capabilities: self.peer.relay.for_lists(),
             round: None,
@@ -197,6 +199,9 @@ impl Connection {
         if self.is_closed() {
             return;
         }
+        // The last of them may cancel a call.
+        self.peer.posts.close();
+        let _ = timeout(GOODBYE_TIMEOUT, self.peer.posts.wait()).await;
         self.peer.close(stopped());
         if let Link::Http(http) = &self.peer.link {
             let _ = timeout(GOODBYE_TIMEOUT, http.end_session()).await;

@@ -201,7 +201,12 @@ async fn race(
 async fn discover(peer: &Peer) -> Result<Discovery, Fault> {
     let call = Call::new(method::DISCOVER, Object::new());
     let capabilities = peer.relay.for_lists();
-    let stamp = Some(Stamp { revision: Revision::LATEST, capabilities, round: None });
+    let stamp = Some(Stamp {
+        revision: Revision::LATEST,
+        client_info: &peer.client_info,
+        capabilities,
+        round: None,
+    });
     let request = Request { call: &call, stamp };
     let mut answer = peer.request(&request, None, Patience::ENDLESS).await;
     let is_worth_repeating = match &answer {
@@ -258,7 +263,7 @@ async fn initialize(peer: &Peer, revision: Revision) -> Result<Box<Offer>, Fault
     let params = Object::new()
         .with("protocolVersion", revision.to_json())
         .with("capabilities", peer.relay.for_session())
-        .with("clientInfo", wire::implementation());
+        .with("clientInfo", &peer.client_info);
     let request = Request { call: &Call::new(method::INITIALIZE, params), stamp: None };
     let result = peer.request(&request, None, Patience::ENDLESS).await?.map_err(|error| {
         // Its words may quote our settings, so they go to the operator alone.

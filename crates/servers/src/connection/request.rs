@@ -18,6 +18,7 @@ pub(super) struct Request<'a> {
 /// What a stateless request says in place of a session.
 pub(super) struct Stamp<'a> {
     pub revision: Revision,
+    pub client_info: &'a Json,
     pub capabilities: Json,
     pub round: Option<&'a Round>,
 }
@@ -54,7 +55,7 @@ impl Outgoing for Request<'_> {
             if let Some(stamp) = stamp {
                 let level = call.log_level.map(|level| Json::from(level.as_str()));
                 members.add(meta::PROTOCOL_VERSION, Some(&stamp.revision.to_json()));
-                members.add(meta::CLIENT_INFO, Some(&wire::implementation()));
+                members.add(meta::CLIENT_INFO, Some(stamp.client_info));
                 members.add(meta::CLIENT_CAPABILITIES, Some(&stamp.capabilities));
                 members.add(meta::LOG_LEVEL, level.as_ref());
             }
@@ -138,7 +139,12 @@ mod tests {
         call.log_level = Some(LogLevel::Info);
         let round = Round { responses: None, state: Some("s".into()) };
         let (revision, capabilities) = (Revision::LATEST, Json::EMPTY_OBJECT);
-        let stamp = Some(Stamp { revision, capabilities, round: Some(&round) });
+        let stamp = Some(Stamp {
+            revision,
+            client_info: &Json::EMPTY_OBJECT,
+            capabilities,
+            round: Some(&round),
+        });
         let request = Request { call: &call, stamp };
 
         let params = body(&request).at(&["params"]).unwrap();

@@ -206,6 +206,7 @@ impl Connection {
         let params = members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
         let call = Call { meta: about.meta.clone(), ..Call::new(method, params) };
         let stamp = (self.era() == Era::Stateless).then(|| Stamp {
+            client_info: &self.peer.client_info,
             revision: self.greeting.revision,
             capabilities: with_tasks(self.peer.relay.for_call(&about.client.capabilities), true),
             round: None,

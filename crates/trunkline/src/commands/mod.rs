@@ -1,14 +1,41 @@
 //! One file for each subcommand.
 
+mod bridge;
+mod call;
+mod check;
+mod completions;
+mod connect;
 mod demo_server;
+mod health;
 mod serve;
+mod tools;
+
+use std::path::PathBuf;
+
+use config::Config;
 
 use crate::error::Error;
+
+const DEFAULT_CONFIG: &str = "gateway.toml";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run the gateway
     Serve(serve::Args),
+    /// Validate the config, connect to each server, and say what is wrong
+    Check(check::Args),
+    /// Print the set-up for an AI app
+    Connect(connect::Args),
+    /// List the tools of the gateway, or of any MCP server
+    Tools(tools::Args),
+    /// Call a tool
+    Call(call::Args),
+    /// Exit with 0 if the gateway is ready
+    Health(health::Args),
+    /// Serve the gateway over stdio, for apps that only start commands
+    Bridge(bridge::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -18,7 +45,22 @@ impl Command {
     pub fn run(self) -> Result<(), Error> {
         match self {
             Self::Serve(args) => serve::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Connect(args) => connect::run(args),
+            Self::Tools(args) => tools::run(args),
+            Self::Call(args) => call::run(args),
+            Self::Health(args) => health::run(args),
+            Self::Bridge(args) => bridge::run(args),
+            Self::Completions(args) => completions::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }
+}
+
+/// The file that `--config` names, or the one in this folder.
+fn load_config(path: Option<PathBuf>) -> Result<Config, Error> {
+    if path.is_none() && matches!(std::fs::exists(DEFAULT_CONFIG), Ok(false)) {
+        return Err(Error::NoConfig);
+    }
+    Ok(Config::load(&path.unwrap_or_else(|| DEFAULT_CONFIG.into()))?)
 }

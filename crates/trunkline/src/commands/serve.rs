@@ -20,7 +20,6 @@ use crate::{
     reload,
 };
 
-const DEFAULT_CONFIG: &str = "gateway.toml";
 /// Calls that the grace cut short still get this long to tell their clients.
 const LAST_REPLIES: Duration = Duration::from_secs(1);
 
@@ -38,13 +37,9 @@ pub fn run(args: Args) -> Result<(), Error> {
     telemetry::init_logs();
     process::raise_descriptor_limit();
     let demo = args.demo.then(Demo::new).transpose()?;
-    let config = match (&demo, args.config) {
-        (Some(demo), _) => demo.config()?,
-        (None, Some(path)) => Config::load(&path)?,
-        (None, None) if matches!(std::fs::exists(DEFAULT_CONFIG), Ok(false)) => {
-            return Err(Error::NoConfig);
-        }
-        (None, None) => Config::load(DEFAULT_CONFIG.as_ref())?,
+    let config = match &demo {
+        Some(demo) => demo.config()?,
+        None => super::load_config(args.config)?,
     };
     for warning in &config.warnings {
         tracing::warn!("{warning}");

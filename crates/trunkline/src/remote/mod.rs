@@ -2,6 +2,8 @@
 
 mod api;
 
+use std::env;
+
 use http::{HeaderMap, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -10,15 +12,15 @@ pub use self::api::{Api, ApiError, EventStream};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8808";
 
-/// Flatten this into each command that talks to a running gateway. Values are checked here and not
-/// by clap, whose messages would quote them.
+/// Flatten this into each command that talks to a running gateway. The variables are read and the
+/// values checked here and not by clap, whose help and messages would quote them.
 #[derive(clap::Args)]
 pub struct Remote {
-    /// The gateway's address, with or without /mcp [default: http://127.0.0.1:8808]
-    #[arg(long, env = "TRUNKLINE_URL", hide_env_values = true)]
+    /// The gateway, with or without /mcp [default: $TRUNKLINE_URL, or http://127.0.0.1:8808]
+    #[arg(long)]
     url: Option<String>,
-    /// Your key to the gateway
-    #[arg(long, env = "TRUNKLINE_KEY", hide_env_values = true, allow_hyphen_values = true)]
+    /// Your key to the gateway [default: $TRUNKLINE_KEY]
+    #[arg(long, allow_hyphen_values = true)]
     key: Option<SecretString>,
 }
 
@@ -32,8 +34,36 @@ impl Remote {
         Ok(self.urls()?.1)
     }
 
-    pub fn key(&self) -> Option<&str> {
-        self.key.as_ref().map(|key| key.expose_secret().trim()).filter(|key| !key.is_empty())
+    pub fn key(&self) -> Option<String> {
+        let flag = self.key.as_ref().map(|key| key.expose_secret().into());
+        filled(flag.or_else(|| env::var("TRUNKLINE_KEY").ok()))
+    }
+
+    /// For commands whose `--url` may be any MCP server: whether it is the gateway that the
+    /// environment names.
+    pub fn is_gateway(&self) -> bool {
+        let home = Self { url: None, key: None }.urls();
+        let (Ok((home, _)), Ok((root, _))) = (home, self.urls()) else { return self.url.is_none() };
+        let sse = format!("{}/sse", home.path().trim_end_matches('/'));
+        home.origin() == root.origin() && [home.path(), &sse].contains(&root.path())
+    }
+
+    /// Takes `--url` to be a gateway, wherever it is.
+    pub fn into_gateway(self) -> Self {
+        let key = Some(self.key().unwrap_or_default().into());
+        Self { url: self.mcp_url().map(String::from).ok().or(self.url), key }
+    }
+
+    /// Any MCP URL, and the key that may go there: `TRUNKLINE_KEY` reaches only its own gateway.
+    pub fn any_endpoint(&self) -> Result<(Url, Option<String>), ApiError> {
+        let (given, (root, endpoint)) = (self.given()?, self.urls()?);
+        let is_gateway = self.is_gateway();
+        let is_root = match is_gateway {
+            true => !root.path().ends_with("/sse"),
+            false => self.key.is_some() && given.path() == "/",
+        };
+        let key = self.key().filter(|_| is_gateway || self.key.is_some());
+        Ok((if is_root { endpoint } else { given }, key))
     }
 
     /// The key as a header, if there is one.
@@ -48,10 +78,15 @@ impl Remote {
         Ok(headers)
     }
 
+    fn given(&self) -> Result<Url, ApiError> {
+        let given = filled(self.url.clone().or_else(|| env::var("TRUNKLINE_URL").ok()));
+        let url = Url::parse(given.as_deref().unwrap_or(DEFAULT_URL)).ok();
+        url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(ApiError::BadUrl)
+    }
+
     /// The gateway's root and its MCP endpoint.
     fn urls(&self) -> Result<(Url, Url), ApiError> {
-        let given = self.url.as_deref().map(str::trim).filter(|url| !url.is_empty());
-        let given = http_url(given.unwrap_or(DEFAULT_URL)).ok_or(ApiError::BadUrl)?;
+        let given = self.given()?;
         let path: Vec<_> = given.path().split('/').filter(|part| !part.is_empty()).collect();
         let (root, endpoint) = match path[..] {
             [.., "mcp"] => path.split_at(path.len() - 1),
@@ -67,8 +102,8 @@ impl Remote {
     }
 }
 
-pub fn http_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+fn filled(value: Option<String>) -> Option<String> {
+    value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ use tokio::{
     sync::{Notify, Semaphore},
     time::{Instant, sleep_until, timeout},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 use wire::{Era, Json, ListKind, Message, Object, Reply, Revision, Rope, method};
 
@@ -45,6 +45,9 @@ const POST_TIMEOUT: Duration = Duration::from_secs(30);
 pub(super) struct Peer {
     pub link: Link,
     pub relay: Relay,
+    pub client_info: Json,
+    /// The messages that are on their way in the background.
+    pub posts: TaskTracker,
     /// Cancelled when the connection ends, which stops its transport.
     pub ended: CancellationToken,
     /// For each list, signalled when it may have changed. Signals do not add up.
@@ -90,6 +93,8 @@ impl Peer {
         Arc::new_cyclic(|me| Self {
             link,
             relay: Relay::new(&plan.config, plan.roots()),
+            client_info: plan.config.client_info.clone(),
+            posts: TaskTracker::new(),
             ended: CancellationToken::new(),
             stale: Default::default(),
             acknowledged: Notify::new(),
@@ -177,8 +182,9 @@ impl Peer {
         if let Link::Stdio(input) = &self.link {
             let _ = input.send(message);
         } else {
+            let posting = self.posts.token();
             self.errand(async move |peer| {
-                drop(timeout(POST_TIMEOUT, peer.link.send(message)).await)
+                drop((timeout(POST_TIMEOUT, peer.link.send(message)).await, posting))
             });
         }
     }

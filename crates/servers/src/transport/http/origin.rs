@@ -1,5 +1,7 @@
 //! The same sockets, proxies and TLS for callers that are not the client of a server.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
@@ -51,7 +53,12 @@ impl Origin {
             body.clone()
         };
         let response = self.client.send(&route, method, fill).await.map_err(HttpError)?;
-        Ok(HttpResponse { response, events: SseParser::new(self.limit), limit: self.limit })
+        Ok(HttpResponse {
+            response,
+            events: SseParser::new(self.limit),
+            limit: self.limit,
+            patience: Duration::MAX,
+        })
     }
 }
 
@@ -59,6 +66,7 @@ impl Origin {
 pub struct HttpResponse<'a> {
     response: Response<'a>,
     events: SseParser,
+    patience: Duration,
     limit: usize,
 }
 
@@ -81,6 +89,11 @@ impl HttpResponse<'_> {
         Ok(body)
     }
 
+    /// How long a stream may go without a byte. By default, for ever.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
     /// The data of the next event; `None` at the end of the stream.
     pub async fn next_event(&mut self) -> Result<Option<Bytes>, HttpError> {
         loop {
@@ -89,7 +102,9 @@ impl HttpResponse<'_> {
                 None if !self.events.is_overflowing() => {}
                 _ => return Err(HttpError(Fault::TooLarge(self.limit))),
             }
-            match self.response.chunk().await.map_err(HttpError)? {
+            let chunk = tokio::time::timeout(self.patience, self.response.chunk()).await;
+            let silence = |_| Err(Fault::Lost("its stream fell silent".into()));
+            match chunk.unwrap_or_else(silence).map_err(HttpError)? {
                 Some(chunk) => self.events.push(chunk),
                 None => return Ok(None),
             }

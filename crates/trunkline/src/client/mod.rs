@@ -1,0 +1,61 @@
+//! The commands' own MCP client. It is the gateway's client of a server, so it is as lossless and
+//! speaks the same transports and revisions.
+
+mod target;
+
+use std::{sync::Arc, time::Duration};
+
+use servers::{Offer, Server, Transport};
+use tokio::time::timeout;
+use wire::{
+    ListKind, Object, User,
+    call::{Call, Events, Outcome},
+    method,
+};
+
+pub use self::target::Target;
+use crate::{error::Error, process::StopSignals, trial::Trial};
+
+const LAST_WORD: Duration = Duration::from_secs(1);
+
+pub struct Session {
+    server: Arc<Server>,
+    pub offer: Arc<Offer>,
+}
+
+impl Session {
+    pub fn tools(&self) -> &[Object] {
+        self.offer.list(ListKind::Tools)
+    }
+
+    /// Dropping the future cancels the call at the server.
+    pub async fn call(&self, call: &Call, events: &Events) -> Outcome {
+        self.server.call(&User::new("cli"), call, events).await
+    }
+}
+
+/// Connects, runs `work`, and ends the session or the process, also when a signal cuts it short.
+pub async fn with_session<T>(
+    target: &Target,
+    work: impl AsyncFnOnce(&Session) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
+    let config = Arc::new(target.server()?);
+    let trial = Trial::start(&config::Config::default(), vec![config.clone()])?;
+    let outcome = async {
+        let connected = signals.unless_stopped(trial.outcome(&config.name)).await?;
+        let explain = |failure| Error::Mcp(target.explain(&config.name, &failure));
+        let (server, offer) = connected.map_err(explain)?;
+        let session = Session { server, offer };
+        let outcome = signals.unless_stopped(work(&session)).await;
+        if outcome.is_err() && session.offer.transport == Transport::Stdio {
+            // A pipe keeps its order, so any answer shows that the cancellation has been read.
+            let ping = Call::new(method::PING, Object::new());
+            let _ = timeout(LAST_WORD, session.call(&ping, &Events::ignored())).await;
+        }
+        outcome?
+    }
+    .await;
+    trial.stop().await;
+    outcome
+}

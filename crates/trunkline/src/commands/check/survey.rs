@@ -1,0 +1,66 @@
+//! Starts each server that the gateway would, on the side: no port is opened and no state written.
+
+use std::{sync::Arc, time::Duration};
+
+use config::Config;
+use futures_util::future::join_all;
+use servers::{Desired, Offer};
+use store::Store;
+
+use crate::{
+    error::Error,
+    process::StopSignals,
+    trial::{Failure, Trial},
+};
+
+pub struct Survey {
+    pub config: Config,
+    /// In config order.
+    pub servers: Vec<Checked>,
+}
+
+pub struct Checked {
+    pub config: Arc<config::Server>,
+    pub condition: Condition,
+}
+
+pub enum Condition {
+    Ready { offer: Arc<Offer>, time_to_start: Option<Duration> },
+    Failed(Failure),
+    Disabled,
+    AwaitingApproval,
+}
+
+impl Survey {
+    pub async fn take(config: Config) -> Result<Self, Error> {
+        let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
+        let wanted = wanted(&config).await?;
+        let enabled = wanted.iter().filter(|(_, desired)| *desired == Desired::Enabled);
+        let trial = Trial::start(&config, enabled.map(|(server, _)| server.clone()).collect())?;
+        let check = async |(config, desired): (Arc<config::Server>, Desired)| {
+            let condition = match desired {
+                Desired::Disabled => Condition::Disabled,
+                Desired::AwaitingApproval => Condition::AwaitingApproval,
+                Desired::Enabled => match trial.outcome(&config.name).await {
+                    Ok((server, offer)) => {
+                        Condition::Ready { offer, time_to_start: server.status().time_to_start }
+                    }
+                    Err(failure) => Condition::Failed(failure),
+                },
+            };
+            Checked { config, condition }
+        };
+        let servers = signals.unless_stopped(join_all(wanted.into_iter().map(check))).await;
+        trial.stop().await;
+        Ok(Self { config, servers: servers? })
+    }
+}
+
+async fn wanted(config: &Config) -> Result<Vec<(Arc<config::Server>, Desired)>, Error> {
+    let store = Store::read_only(&config.state_dir).await?;
+    let desired = gateway::Setup::foresee(Arc::new(config.clone()), store.as_ref()).await;
+    if let Some(store) = store {
+        store.close().await;
+    }
+    Ok(config.servers.iter().cloned().zip(desired?).collect())
+}

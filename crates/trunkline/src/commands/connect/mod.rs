@@ -1,0 +1,49 @@
+mod apps;
+mod names;
+
+use std::time::Duration;
+
+use self::apps::App;
+use crate::{
+    client::{self, Target},
+    error::Error,
+    process,
+    remote::Remote,
+    terminal,
+};
+
+/// Short, because apps put it before every tool's name.
+const ALIAS: &str = "gw";
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The AI app to set up
+    client: App,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+/// Only the config goes to stdout, so that it can be redirected into a file.
+pub fn run(Args { client: app, remote }: Args) -> Result<(), Error> {
+    let setup = app.setup(&remote.mcp_url()?)?;
+    terminal::note(&format!("{}\n", setup.before));
+    terminal::print(&setup.config)?;
+    terminal::note(&format!("\n{}", setup.after));
+
+    let target = Target::gateway(remote, LIST_TIMEOUT);
+    let checked = process::block_on(client::with_session(&target, async |session| {
+        let names: Vec<_> = session.tools().iter().filter_map(|tool| tool.str("name")).collect();
+        for warning in names::warnings(app, &names) {
+            terminal::note(&format!("\nwarning: {warning}"));
+        }
+        Ok(())
+    }));
+    match checked {
+        Err(Error::Mcp(cause)) => {
+            terminal::note(&format!("\nwarning: the tools' names were not checked. {cause}"));
+            Ok(())
+        }
+        other => other,
+    }
+}
