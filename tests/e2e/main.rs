@@ -12,6 +12,7 @@ mod demo;
 mod errors;
 mod fleet;
 mod headers;
+mod imports;
 mod isolation;
 mod lifecycle;
 mod limits;

@@ -1,8 +1,13 @@
 //! The gateway's configuration, validated.
 //!
 //! `file` is the shape of `gateway.toml`, from which the reference and the JSON Schema are generated.
-//! `read` turns that into a [`Config`], or into an error that points at its cause.
+//! `read` turns that into a [`Config`], or into an error that points at its cause. `apps` puts other
+//! apps' files into the same shape; `save` and `copy` write to files.
 
+mod apps;
+mod copy;
+mod disk;
+mod env_file;
 mod error;
 mod file;
 mod model;
@@ -12,11 +17,13 @@ mod server;
 mod source;
 mod template;
 
+pub use apps::places::usual_files;
+pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;
 pub use model::{Auth, Config, Key, Limits, Profile};
 pub use save::save_enabled;
 pub use server::{
-    Http, HttpTransport, Launch, Relay, Server, Share, Stdio, UnsetVariable, Workspace,
+    Http, HttpTransport, Launch, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable, Workspace,
 };
 pub use template::Template;

@@ -1,6 +1,6 @@
 //! One server's validated settings, whichever file they came from.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use crate::Template;
 
@@ -9,6 +9,8 @@ pub struct Server {
     pub name: String,
     /// The file that defines it.
     pub source: PathBuf,
+    /// Whether that file is in an app's format, and not `gateway.toml`.
+    pub imported: bool,
     /// Set if that file is a workspace's, and so not the operator's own.
     pub workspace: Option<Workspace>,
     pub enabled: bool,
@@ -28,7 +30,22 @@ pub struct Server {
     pub protocol: Option<wire::Revision>,
     /// The `clientInfo` that it is told.
     pub client_info: wire::Json,
+    pub tools: ToolFilter,
     pub launch: Result<Launch, UnsetVariable>,
+}
+
+/// Which of a server's tools are offered at all, by their own names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolFilter {
+    /// `None` for all.
+    pub include: Option<BTreeSet<String>>,
+    pub exclude: BTreeSet<String>,
+}
+
+impl ToolFilter {
+    pub fn allows(&self, tool: &str) -> bool {
+        !self.exclude.contains(tool) && self.include.as_ref().is_none_or(|only| only.contains(tool))
+    }
 }
 
 /// What an admin approves before a workspace's server may start.
@@ -110,6 +127,7 @@ impl Server {
         Self {
             name: name.into(),
             source: PathBuf::new(),
+            imported: false,
             workspace: None,
             enabled: true,
             trusted: false,
@@ -124,6 +142,7 @@ impl Server {
             roots: Vec::new(),
             protocol: None,
             client_info: wire::implementation(),
+            tools: ToolFilter::default(),
             launch: Ok(launch),
         }
     }

@@ -7,7 +7,7 @@ use std::{ops::Range, path::Path};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::ConfigError;
+use crate::{ConfigError, file::File};
 
 pub(crate) type Span = Range<usize>;
 
@@ -24,7 +24,24 @@ pub(crate) enum Quote {
     Masked,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    pub fn new(path: &'a Path, text: &'a str) -> Self {
+        Self { path, text: text.trim_start_matches('\u{feff}') }
+    }
+
+    /// For an app's file; any other is JSON.
+    pub fn is_toml(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    }
+
+    pub fn parse_toml(&self) -> Result<File, ConfigError> {
+        toml::from_str(self.text).map_err(|error| self.toml_error(&error))
+    }
+
+    pub fn warning(&self, span: &Span, why: &str) -> String {
+        printable(&format!("{}:{}: {why}", self.path.display(), self.line(span)))
+    }
+
     pub fn line(&self, span: &Span) -> usize {
         self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1
     }
@@ -67,16 +84,31 @@ impl Source<'_> {
             },
             _ => message.replace("missing field", "missing key"),
         };
-        // Pasted from a page or a chat, these look right, and masking would hide them.
-        let pasted = match self.text.get(span.start..).and_then(|rest| rest.chars().next()) {
+        self.error(&span, Quote::Masked, &(message + self.pasted(&span)))
+    }
+
+    /// Pasted from a page or a chat, these look right, and masking would hide them.
+    pub fn pasted(&self, span: &Span) -> &'static str {
+        match self.text.get(span.start..).and_then(|rest| rest.chars().next()) {
             Some('‘' | '’' | '“' | '”') => "; type a straight quote for this curly one",
             Some(c) if c.is_whitespace() && !c.is_ascii() => {
                 "; type a plain space for this special one"
             }
             _ => "",
-        };
-        self.error(&span, Quote::Masked, &(message + pasted))
+        }
     }
+}
+
+/// Spells out whatever could act on a terminal, or hide in one.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '"' | '\'' | '\\' => shown.push(c),
+            _ => shown.extend(c.escape_debug()),
+        }
+    }
+    shown
 }
 
 fn nearest<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {

@@ -3,5 +3,5 @@
 mod names;
 mod trust;
 
-pub use names::{Namespace, assign_names};
+pub use names::{Namespace, assign_names, stem};
 pub use trust::distrust;

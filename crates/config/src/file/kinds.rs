@@ -183,6 +183,18 @@ impl Kind for FilePath {
     }
 }
 
+/// A file or folder that the gateway itself reads. It may start with `~`.
+pub(crate) struct Place(pub String);
+
+impl Kind for Place {
+    const NAME: &str = "path";
+    const EXPECTED: &str = "a path that is not empty";
+
+    fn parse(text: &str) -> Option<Self> {
+        (!text.trim().is_empty() && !text.contains('\0')).then(|| Self(text.into()))
+    }
+}
+
 impl Kind for SecretString {
     const NAME: &str = "secret";
     const EXPECTED: &str = "at least 8 bytes, with no space or line break at either end";

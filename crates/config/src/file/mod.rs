@@ -13,7 +13,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use self::kinds::{FilePath, Host, NameLimit, Origin, Size, UserName};
+use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, UserName};
 pub(crate) use self::{server::ServerTable, setting::Setting};
 use crate::{Config, Limits};
 
@@ -57,6 +57,15 @@ pub(crate) struct File {
     /// Lower it for apps that add a prefix of their own.
     #[schemars(extend("default" = Config::default().name_limit))]
     pub name_limit: Option<Setting<NameLimit>>,
+    /// A file of `NAME=value` lines with variables for this config. The gateway's environment wins.
+    pub env_file: Option<Setting<Place>>,
+    /// Your own config files of AI apps, whose servers are [imported](importing.md). A later file
+    /// replaces a server of the same name, and this file wins over all.
+    pub import: Option<Vec<Setting<Place>>>,
+    /// Folders whose `.mcp.json` is read but not trusted: its servers need an admin's approval.
+    pub workspaces: Option<Vec<Setting<Place>>>,
+    /// The only variables that a workspace's file may expand.
+    pub workspace_variables: Option<Vec<Setting<String>>>,
     pub auth: Option<AuthTable>,
     pub keys: Option<Vec<KeyTable>>,
     #[schemars(with = "Option<IndexMap<String, ServerTable>>")]

@@ -9,13 +9,13 @@ use wire::Revision;
 
 use super::{
     Named, Setting,
-    kinds::{FilePath, Question},
+    kinds::{FilePath, Place, Question},
     shown,
 };
 use crate::{HttpTransport, Server, Share};
 
 /// An MCP server: a `command` to run, or a `url` to call.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table headed [servers.<name>]")]
 pub(crate) struct ServerTable {
     /// The program to run, which speaks MCP over stdio. A name without a slash is looked up in `PATH`.
@@ -25,6 +25,8 @@ pub(crate) struct ServerTable {
     /// Environment variables for `command`. The gateway's own are not passed on.
     #[schemars(with = "Option<IndexMap<String, Setting<String>>>")]
     pub env: Option<Named<Setting<String>>>,
+    /// A file of `NAME=value` lines with more variables for `command`. `env` wins.
+    pub env_file: Option<Setting<Place>>,
     /// The folder in which `command` runs.
     pub cwd: Option<Setting<FilePath>>,
     /// The server's HTTP endpoint.
@@ -39,6 +41,10 @@ pub(crate) struct ServerTable {
     /// Whether to use the server at all.
     #[schemars(extend("default" = true))]
     pub enabled: Option<Setting<bool>>,
+    /// The only tools to offer, by the server's own names. Without this, all of them.
+    pub include_tools: Option<Vec<Setting<String>>>,
+    /// Tools that are neither listed nor callable, even if `include_tools` names them.
+    pub exclude_tools: Option<Vec<Setting<String>>>,
     /// Believes its annotations. Otherwise the hints on which apps skip their approval prompt are
     /// removed.
     #[schemars(extend("default" = false))]

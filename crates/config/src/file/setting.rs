@@ -22,7 +22,24 @@ struct Scalar<K> {
     kind: PhantomData<K>,
 }
 
+impl<K> Clone for Setting<K> {
+    fn clone(&self) -> Self {
+        let string = self.0.get_ref().string.clone();
+        Self(Spanned::new(self.span(), Scalar { string, kind: PhantomData }))
+    }
+}
+
 impl<K> Setting<K> {
+    /// For a value from another app's file.
+    pub fn new(span: Span, text: String) -> Self {
+        Self(Spanned::new(span, Scalar { string: Some(text), kind: PhantomData }))
+    }
+
+    /// The text that [`new`](Self::new) was given.
+    pub fn text(&self) -> &str {
+        self.0.get_ref().string.as_deref().unwrap_or_default()
+    }
+
     pub fn span(&self) -> Span {
         self.0.span()
     }

@@ -35,6 +35,7 @@ impl Reader<'_> {
         let for_command = [
             ("args", table.args.is_some()),
             ("env", table.env.is_some()),
+            ("env_file", table.env_file.is_some()),
             ("cwd", table.cwd.is_some()),
         ];
         let for_url =

@@ -1,10 +1,14 @@
 //! From the file's text to a [`Config`].
 
+mod approval;
+mod imports;
 mod keys;
 mod launch;
 mod profiles;
 mod reader;
 mod server;
+mod variables;
+mod workspaces;
 
 use std::{
     fs,
@@ -13,13 +17,16 @@ use std::{
     sync::Arc,
 };
 
+use indexmap::IndexSet;
 use url::{Host, Url};
 
-use self::reader::{Reader, Result};
+use self::reader::Result;
+pub(crate) use self::{imports::Found, reader::Reader};
 use crate::{
-    Auth, Config, ConfigError, Limits,
+    Auth, Config, ConfigError, Limits, Server,
     file::{AuthTable, File, LimitsTable, Setting, kinds::FilePath},
     source::Source,
+    template::Env,
 };
 
 impl Config {
@@ -31,11 +38,21 @@ impl Config {
 
     /// Reads `text` as if it stood at `path`, with the variables that `env` gives.
     pub fn parse(text: &str, path: &Path, env: &dyn Fn(&str) -> Option<String>) -> Result<Config> {
-        let source = Source { path, text: text.trim_start_matches('\u{feff}') };
-        let file = toml::from_str(source.text).map_err(|error| source.toml_error(&error))?;
+        let source = Source::new(path, text);
+        let file = source.parse_toml()?;
         let absolute = absolute(path)?;
-        let folder = absolute.parent().unwrap_or(&absolute);
-        Reader { source, folder, env, warnings: Vec::new(), server: None }.config(file, &absolute)
+        let mut reader = Reader::new(source, absolute.parent().unwrap_or(&absolute), env);
+        let stored = reader.variables(file.env_file.as_ref())?;
+        let env = |name: &str| env(name).or_else(|| stored.get(name).cloned());
+        Reader { env: &env, ..reader }.config(file, &absolute)
+    }
+
+    /// Checks the servers of a `gateway.toml` alone: the rest may need variables that are set only
+    /// where the gateway runs.
+    pub(crate) fn own_servers(source: Source<'_>, env: Env<'_>) -> Result<Vec<Server>> {
+        let mut reader = Reader::new(source, source.path.parent().unwrap_or(source.path), env);
+        let servers = source.parse_toml()?.servers.unwrap_or_default().into_iter();
+        servers.map(|(name, table)| reader.server(&name, table, source.path)).collect()
     }
 }
 
@@ -58,8 +75,12 @@ impl Reader<'_> {
         let auth = self.auth(file.auth.unwrap_or_default(), listen, public_url.as_ref())?;
         let servers = file.servers.unwrap_or_default().into_iter();
         let servers = servers.map(|(name, table)| self.server(&name, table, path).map(Arc::new));
+        let mut servers = servers.collect::<Result<_>>()?;
+        self.imports(&file.import.unwrap_or_default(), &mut servers)?;
+        let listed = self.values("workspace_variables", file.workspace_variables.as_deref())?;
+        self.workspaces(&file.workspaces.unwrap_or_default(), &listed, &mut servers)?;
         Ok(Config {
-            servers: servers.collect::<Result<_>>()?,
+            servers,
             listen,
             public_url,
             allowed_hosts: hosts.into_iter().map(|host| host.0).collect(),
@@ -73,7 +94,7 @@ impl Reader<'_> {
             limits: self.limits(file.limits.unwrap_or_default())?,
             profiles: self.profiles(file.profiles.unwrap_or_default())?,
             path: Some(path.into()),
-            inputs: Vec::new(),
+            inputs: self.inputs.into_iter().collect::<IndexSet<_>>().into_iter().collect(),
             warnings: self.warnings,
         })
     }
@@ -139,10 +160,10 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn absolute(path: &Path) -> Result<PathBuf> {
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| unreadable(path, cause))
 }
 
-fn unreadable(path: &Path, cause: std::io::Error) -> ConfigError {
+pub(crate) fn unreadable(path: &Path, cause: std::io::Error) -> ConfigError {
     ConfigError::Unreadable { path: path.into(), cause }
 }

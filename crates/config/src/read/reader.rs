@@ -1,6 +1,6 @@
 //! Expands and checks one setting at a time.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{
     ConfigError, Template, UnsetVariable,
@@ -11,24 +11,32 @@ use crate::{
 
 pub(super) type Result<T> = std::result::Result<T, ConfigError>;
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub source: Source<'a>,
     /// Where relative paths start.
     pub folder: &'a Path,
     pub env: Env<'a>,
+    /// The workspace whose file this is. No file outside it is read.
+    pub fence: Option<&'a Path>,
     pub warnings: Vec<String>,
+    pub inputs: Vec<PathBuf>,
     /// The server being read, if one is.
     pub server: Option<ServerScope>,
 }
 
-pub(super) struct ServerScope {
+pub(crate) struct ServerScope {
     pub name: String,
     /// Set in place of an error: it stops this server only.
     pub unset: Option<UnsetVariable>,
     pub shared: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(source: Source<'a>, folder: &'a Path, env: Env<'a>) -> Self {
+        let (warnings, inputs) = Default::default();
+        Self { source, folder, env, fence: None, warnings, inputs, server: None }
+    }
+
     pub fn refuse<K: Kind>(&self, key: &str, setting: &Setting<K>, why: &str) -> ConfigError {
         self.source.error(&setting.span(), K::QUOTE, &format!("`{}`: {why}", self.full(key)))
     }
@@ -38,8 +46,7 @@ impl Reader<'_> {
     }
 
     pub fn warn(&mut self, span: &Span, why: &str) {
-        let Source { path, .. } = self.source;
-        self.warnings.push(format!("{}:{}: {why}", path.display(), self.source.line(span)));
+        self.warnings.push(self.source.warning(span, why));
     }
 
     fn full(&self, key: &str) -> String {
@@ -84,6 +91,9 @@ impl Reader<'_> {
         if template.is_per_user() && self.server.as_ref().is_some_and(|server| server.shared) {
             let why = r#"${user} and ${user_dir} have no value with `share = "everyone"`"#;
             return Err(self.refuse(key, setting, why));
+        }
+        if template.is_per_user() && self.fence.is_some() {
+            return Err(self.refuse(key, setting, "a workspace has no ${user} or ${user_dir}"));
         }
         Ok(template)
     }

@@ -12,7 +12,7 @@ impl Reader<'_> {
     pub(super) fn server(
         &mut self,
         name: &Spanned<String>,
-        table: ServerTable,
+        mut table: ServerTable,
         source: &Path,
     ) -> Result<Server> {
         let (span, name) = (name.span(), name.get_ref());
@@ -27,9 +27,16 @@ impl Reader<'_> {
             scope.shared = share == Share::Everyone;
         }
 
+        self.merge_env_file(&mut table)?;
         let mut server = Server::new(name, self.launch(name, &span, &table)?);
         server.source = source.into();
+        server.workspace = self.fence.map(|folder| super::approval::describe(&table, folder));
         server.share = share;
+        if let Some(only) = &table.include_tools {
+            server.tools.include =
+                Some(self.values("include_tools", Some(only))?.into_iter().collect());
+        }
+        server.tools.exclude.extend(self.values("exclude_tools", table.exclude_tools.as_deref())?);
         self.timeouts(&table, &mut server)?;
         self.update("start_timeout", table.start_timeout, &mut server.start_timeout)?;
         self.update("idle_timeout", table.idle_timeout, &mut server.idle_timeout)?;

@@ -1,8 +1,6 @@
-//! Splices at the places that the parser found: printing a document anew would change its line ends
-//! and the order of its dotted keys.
-
 use toml_edit::{Document, Item, Key};
 
+use super::line_end;
 use crate::{
     ConfigError,
     source::{Quote, Source},
@@ -49,8 +47,4 @@ fn splice(text: &str, mut item: &Item, path: &[&str], key: &str, value: bool) ->
 
 fn is_dotted(item: &Item) -> bool {
     item.as_table_like().is_some_and(|table| table.is_dotted())
-}
-
-pub(crate) fn line_end(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
 }

@@ -1,7 +1,13 @@
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails, in its helpers too")]
+
+mod copying;
 mod errors;
+mod folder;
+mod imports;
 mod reference;
 mod saving;
 mod values;
+mod workspaces;
 
 use std::path::Path;
 

@@ -97,7 +97,7 @@ impl Stock {
                 };
                 entry.inspect_err(report).ok().map(Arc::new)
             });
-            checked.collect()
+            checked.filter(|entry| kind != ListKind::Tools || server.tools.allows(&entry.name)).collect()
         });
         Self { offer, lists, withheld }
     }

@@ -16,7 +16,8 @@ use std::collections::{HashMap, HashSet};
 
 use aws_lc_rs::digest::{Context, SHA256};
 
-use self::stems::{Stems, stem};
+use self::stems::Stems;
+pub use self::stems::stem;
 
 /// `_` and 8 hex digits.
 const SUFFIX_LEN: usize = 9;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::{Namespace, clean};
 
 /// What a server's names start with.
-pub(super) fn stem(server: &str) -> String {
+pub fn stem(server: &str) -> String {
     format!("mcp__{}__", clean(server))
 }
 

@@ -7,6 +7,7 @@ mod completions;
 mod connect;
 mod demo_server;
 mod health;
+mod import;
 mod serve;
 mod tools;
 
@@ -36,6 +37,8 @@ pub enum Command {
     Bridge(bridge::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
+    /// Copy the servers in AI apps' config files into gateway.toml
+    Import(import::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -52,6 +55,7 @@ impl Command {
             Self::Health(args) => health::run(args),
             Self::Bridge(args) => bridge::run(args),
             Self::Completions(args) => completions::run(args),
+            Self::Import(args) => import::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }
