@@ -11,7 +11,7 @@ use crate::assert_mentions;
 async fn a_filtered_tool_is_neither_listed_nor_callable() {
     let mock = Mock::http(HANDSHAKE);
     for name in ["read", "wipe"] {
-        mock.tool(name, async |call| call.default_reply());
+        mock.tool(name, |call| async move { call.default_reply().await });
     }
     let entry = json!({ "httpUrl": mock.url(), "includeTools": ["echo", "wipe"], "excludeTools": ["wipe"] });
     let setup = Setup::new().setting("import = ['apps.json']");

@@ -91,6 +91,7 @@ impl<'a> Source<'a> {
     pub fn pasted(&self, span: &Span) -> &'static str {
         match self.text.get(span.start..).and_then(|rest| rest.chars().next()) {
             Some('‘' | '’' | '“' | '”') => "; type a straight quote for this curly one",
+            _ if self.text.trim_start().starts_with("```") => "; remove the ``` lines around it",
             Some(c) if c.is_whitespace() && !c.is_ascii() => {
                 "; type a plain space for this special one"
             }

@@ -2,6 +2,7 @@
 //! one reader expands and checks them all.
 
 mod entry;
+mod launch;
 mod placeholders;
 pub(crate) mod places;
 mod timeouts;

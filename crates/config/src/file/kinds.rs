@@ -222,7 +222,8 @@ impl Kind for UserName {
 
 impl Kind for http::HeaderValue {
     const NAME: &str = "string";
-    const EXPECTED: &str = "a header value, without line breaks or other control characters";
+    const EXPECTED: &str =
+        "a header value in ASCII, without line breaks or other control characters";
     const QUOTE: Quote = Quote::Masked;
 
     fn parse(text: &str) -> Option<Self> {

@@ -4,7 +4,7 @@ use toml::Spanned;
 
 use super::reader::{Reader, Result, ServerScope};
 use crate::{
-    Relay, Server, Share,
+    Relay, Server, Share, ToolFilter,
     file::{ServerTable, kinds::Question},
 };
 
@@ -32,11 +32,7 @@ impl Reader<'_> {
         server.source = source.into();
         server.workspace = self.fence.map(|folder| super::approval::describe(&table, folder));
         server.share = share;
-        if let Some(only) = &table.include_tools {
-            server.tools.include =
-                Some(self.values("include_tools", Some(only))?.into_iter().collect());
-        }
-        server.tools.exclude.extend(self.values("exclude_tools", table.exclude_tools.as_deref())?);
+        server.tools = self.tool_filter(&table)?;
         self.timeouts(&table, &mut server)?;
         self.update("start_timeout", table.start_timeout, &mut server.start_timeout)?;
         self.update("idle_timeout", table.idle_timeout, &mut server.idle_timeout)?;
@@ -62,6 +58,16 @@ impl Reader<'_> {
             server.roots.clear();
         }
         Ok(server)
+    }
+
+    fn tool_filter(&mut self, table: &ServerTable) -> Result<ToolFilter> {
+        // A stray space must not let an excluded tool through.
+        let mut names = |key, list: Option<&[_]>| {
+            Ok(self.values::<String>(key, list)?.iter().map(|name| name.trim().into()).collect())
+        };
+        let include = table.include_tools.as_deref().map(|only| names("include_tools", Some(only)));
+        let exclude = names("exclude_tools", table.exclude_tools.as_deref())?;
+        Ok(ToolFilter { include: include.transpose()?, exclude })
     }
 
     /// A default gives way to the one that is set; two that are set must agree.

@@ -103,6 +103,15 @@ fn later_files_win_and_a_missing_one_is_watched() {
 }
 
 #[test]
+fn pasted_spaces_change_nothing() {
+    let text = r#"{"mcpServers": {"a": {"command": "uvx\u00a0tool", "disabledTools": [" rm "]}}}"#;
+    let folder = Folder::with(&[("a.json", text)]);
+    let config = folder.import("a.json");
+    assert_eq!(folder.launches(&config), ["a: uvx|tool|in @"]);
+    assert!(!config.servers[0].tools.allows("rm"));
+}
+
+#[test]
 fn another_apps_trust_has_no_effect() {
     let text = r#"{"mcpServers": {"a": {"url": "https://h/",
         "trust": true, "trusted": true, "prefix": false, "autoApprove": ["t"], "headersHelper": "x"}}}"#;
