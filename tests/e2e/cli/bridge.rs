@@ -162,14 +162,17 @@ async fn an_absent_gateway_a_wrong_key_and_a_bad_line_get_errors() {
 async fn it_survives_a_restart_that_forgets_every_session() {
     const CHANGED: &str = "notifications/tools/list_changed";
     for era in ERAS {
-        let mock = Mock::stdio(HANDSHAKE);
+        let mock = Mock::stdio(HANDSHAKE).add(List::Resources, r#"{"uri":"a://b","name":"b"}"#);
         let setup = Setup::new().server("a", &mock);
         let first = setup.clone().env("TRUNKLINE_SECRET", ALICE).start().await;
         let mut app = App::connect(&first, era).await;
         if era == STATELESS {
-            let filter = json!({"notifications": {"toolsListChanged": true}});
-            app.request(1, "subscriptions/listen", filter).await;
+            let filter = json!({"toolsListChanged": true, "resourceSubscriptions": ["a://b"]});
+            app.request(1, "subscriptions/listen", json!({"notifications": filter})).await;
             app.until("notifications/subscriptions/acknowledged").await;
+        } else {
+            app.request(1, "resources/subscribe", json!({"uri": "a://b"})).await;
+            app.reply().await.result();
         }
         first.stop().await;
         app.call(2, "echo").await;
@@ -179,6 +182,9 @@ async fn it_survives_a_restart_that_forgets_every_session() {
         let setup = setup.env("TRUNKLINE_LISTEN", first.url("").replace("http://", ""));
         let _second = setup.env("TRUNKLINE_SECRET", testkit::BOB).start().await;
         app.until(CHANGED).await;
+        mock.received
+            .nth(1, "a new subscription", |sent| sent.method() == "resources/subscribe")
+            .await;
         app.call(3, "echo").await;
         app.reply().await.text();
         mock.tools(["new"]).announce(List::Tools);
