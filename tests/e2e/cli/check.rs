@@ -61,3 +61,13 @@ async fn a_running_gateway_is_left_alone() {
     gateway.stop().await;
     succeeded(gateway.run(&["check"]).await);
 }
+
+#[tokio::test]
+async fn a_workspaces_server_is_not_started_without_approval() {
+    let mock = Mock::stdio(HANDSHAKE);
+    let setup = Setup::new().setting("workspaces = ['repo']");
+    let server = json!({"command": Mock::program(), "args": [mock.address()]});
+    setup.write("repo/.mcp.json", json!({"mcpServers": {"theirs": server}}).to_string());
+    assert_mentions(&succeeded(check(&setup, &[]).await), &["theirs", "awaiting approval"]);
+    assert!(mock.processes.all().is_empty());
+}
