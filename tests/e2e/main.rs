@@ -26,15 +26,18 @@ mod pairings;
 mod processes;
 mod prompts;
 mod questions;
+mod reload;
 mod resources;
 mod rmcp_client;
 mod sessions;
 mod skills;
 mod sse_clients;
 mod startup;
+mod steering;
 mod subscriptions;
 mod supervision;
 mod tasks;
+mod workspaces;
 
 use testkit::{Gateway, Mock, Setup};
 

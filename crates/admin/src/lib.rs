@@ -1,1 +1,22 @@
 //! The HTTP API for people and the command line.
+//!
+//! A resource is two files of one name: its handlers in `api`, and in [`types`] what they read and
+//! write, which the command line shares. A handler says who may call it by taking a `User` or an
+//! `Admin`, reads its input with the extractors of `input`, and fails with the one `Error`.
+
+mod access;
+mod api;
+mod error;
+mod events;
+mod input;
+pub mod types;
+
+use std::sync::Arc;
+
+use axum::Router;
+use gateway::Gateway;
+
+/// Serves `/api` and all below it.
+pub fn router(gateway: Arc<Gateway>) -> Router {
+    Router::new().nest("/api", api::routes(&gateway)).with_state(gateway)
+}

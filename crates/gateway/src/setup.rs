@@ -21,7 +21,7 @@ impl Setup {
     pub(crate) async fn load(config: Arc<Config>, store: &Store) -> Result<Self, StoreError> {
         Ok(Self {
             door: Door::new(&config, Keys::new(&config.keys, &store.keys().await?)),
-            switches: store.switches().await?,
+            switches: current_switches(&config, store).await?,
             approved: store.workspace_approvals().await?,
             config,
         })
@@ -41,19 +41,21 @@ impl Setup {
         Ok(setup.config.servers.iter().map(|server| setup.desired(server)).collect())
     }
 
-    pub(crate) fn global_switch(&self, server: &str) -> Option<bool> {
+    fn global_switch(&self, server: &str) -> Option<bool> {
         let is_it = |switch: &&Switch| switch.scope == Scope::Global && switch.server == server;
         self.switches.iter().find(is_it).map(|switch| switch.enabled)
     }
 
+    pub(crate) fn is_approved(&self, server: &config::Server) -> bool {
+        let approved = self.approved.get(&server.name);
+        server.workspace.as_ref().is_none_or(|workspace| approved == Some(&workspace.digest))
+    }
+
     /// Whether a server should run. A profile's or a user's veto only hides it.
     pub(crate) fn desired(&self, server: &config::Server) -> Desired {
-        let is_approved = |workspace: &config::Workspace| {
-            self.approved.get(&server.name) == Some(&workspace.digest)
-        };
         if !self.global_switch(&server.name).unwrap_or(server.enabled) {
             Desired::Disabled
-        } else if server.workspace.as_ref().is_none_or(is_approved) {
+        } else if self.is_approved(server) {
             Desired::Enabled
         } else {
             Desired::AwaitingApproval
@@ -71,4 +73,15 @@ impl Setup {
             self.switches.iter().filter(move |switch| !switch.enabled && binds(&switch.scope));
         vetoes.map(|switch| switch.server.as_str())
     }
+}
+
+/// Forgets each switch that no longer overrules an `enabled = false`, or it would overrule the next.
+async fn current_switches(config: &Config, store: &Store) -> Result<Vec<Switch>, StoreError> {
+    let (spent, current): (Vec<_>, _) = store.switches().await?.into_iter().partition(|switch| {
+        switch.enabled && config.server(&switch.server).is_none_or(|server| server.enabled)
+    });
+    for switch in spent {
+        store.set_switch(&switch.server, &switch.scope, None).await?;
+    }
+    Ok(current)
 }

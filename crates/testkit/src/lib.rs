@@ -26,7 +26,7 @@ mod revision;
 mod wait;
 
 pub use client::{Client, Event, Request, Response, SseClient};
-pub use gateway::{ADMIN, ALICE, BOB, Gateway, Output, Setup};
+pub use gateway::{ADMIN, ALICE, Api, BOB, Gateway, Output, Setup};
 pub use message::Message;
 pub use mock::{Call, HttpReply, List, Mock, Reply, Transport};
 pub use proxy::{ClosedPort, PROXIED_HOST, Proxy};

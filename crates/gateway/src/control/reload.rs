@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use config::Config;
 use secrecy::ExposeSecret;
-use store::Scope;
 
 use super::{ControlError, Turn};
 use crate::Gateway;
@@ -32,12 +31,6 @@ impl Gateway {
         let mut config = super::on_disk(move || Config::load(&path)).await?;
         keep_what_needs_a_restart(&setup.config, &mut config)?;
 
-        // Once its file agrees, the file alone decides again.
-        for server in config.servers.iter().filter(|server| server.enabled) {
-            if setup.global_switch(&server.name) == Some(true) {
-                self.store.set_switch(&server.name, &Scope::Global, None).await?;
-            }
-        }
         for warning in config.warnings.iter().filter(|new| !setup.config.warnings.contains(new)) {
             tracing::warn!("{warning}");
         }

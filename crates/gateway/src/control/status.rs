@@ -6,7 +6,8 @@ use store::Switch;
 use tokio::sync::watch;
 use wire::ListKind;
 
-use crate::Gateway;
+use super::ControlError;
+use crate::{Caller, Gateway, catalogue::Catalogue};
 
 pub struct Status {
     /// In config order.
@@ -23,19 +24,31 @@ pub struct ServerStatus {
     pub live: servers::Status,
     /// Its vetoes in any scope, or the switch that overrules its file.
     pub switches: Vec<Switch>,
+    /// True also if it needs no approval.
+    pub is_approved: bool,
     /// Exposed names.
     pub tools: Vec<String>,
 }
 
 impl Gateway {
     pub fn status(&self) -> Status {
-        let (setup, catalogue) = (self.setup(), self.catalogues.whole());
+        self.status_in(&self.catalogues.whole())
+    }
+
+    /// As [`status`](Self::status), with only the tools that this caller is offered.
+    pub fn status_for(&self, caller: &Caller) -> Status {
+        self.status_in(&self.catalogue(caller))
+    }
+
+    fn status_in(&self, catalogue: &Catalogue) -> Status {
+        let setup = self.setup();
         let mut servers: Vec<_> = (catalogue.sources.iter())
             .map(|source| {
                 let config = source.server.config().clone();
                 let switches = setup.switches.iter().filter(|switch| switch.server == config.name);
                 ServerStatus {
                     switches: switches.cloned().collect(),
+                    is_approved: setup.is_approved(&config),
                     config,
                     live: source.server.status(),
                     tools: Vec::new(),
@@ -53,6 +66,12 @@ impl Gateway {
             reload_error: self.reload_error.lock().clone(),
             warnings: setup.config.warnings.clone(),
         }
+    }
+
+    /// What a server's processes wrote lately. For admins only: it may hold secrets.
+    pub fn stderr(&self, name: &str) -> Result<String, ControlError> {
+        let server = self.fleet.servers().into_iter().find(|server| &**server.name() == name);
+        Ok(server.ok_or_else(|| ControlError::UnknownServer(name.into()))?.stderr())
     }
 
     /// Signalled whenever the status may have changed.

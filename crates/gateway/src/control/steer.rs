@@ -33,6 +33,13 @@ impl Gateway {
         save: bool,
     ) -> Result<(), ControlError> {
         let turn = self.steering.lock().await;
+        if save {
+            if *scope != Scope::Global {
+                return Err(ControlError::NotSavable);
+            }
+            // Otherwise a broken edit would leave the decision written, yet refused and not in force.
+            self.reload_in(&turn).await?;
+        }
         let setup = self.setup();
         let is_stored =
             setup.switches.iter().any(|switch| switch.server == name && switch.scope == *scope);
@@ -52,7 +59,6 @@ impl Gateway {
                 self.reload_in(&turn).await?;
                 None
             }
-            _ if save => return Err(ControlError::NotSavable),
             Scope::Global if enabled && !server.enabled => Some(true),
             Scope::Profile(profile) if setup.config.profile(profile).is_none() => {
                 return Err(ControlError::UnknownProfile(profile.clone()));

@@ -1,5 +1,6 @@
 //! The gateway as a real process.
 
+mod api;
 mod setup;
 
 use std::{
@@ -8,6 +9,7 @@ use std::{
     thread,
 };
 
+pub use api::Api;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 pub use setup::{ADMIN, ALICE, BOB, Output, Setup};

@@ -127,7 +127,12 @@ impl Setup {
 
     /// Writes `gateway.toml`. Starting does so too.
     pub fn save(&self) -> PathBuf {
-        self.write(CONFIG, self.whole_config.clone().unwrap_or_else(|| self.render()))
+        self.write(CONFIG, self.text())
+    }
+
+    /// What [`save`](Self::save) writes.
+    pub fn text(&self) -> String {
+        self.whole_config.clone().unwrap_or_else(|| self.render())
     }
 
     fn render(&self) -> String {

@@ -9,6 +9,7 @@ mod demo_server;
 mod health;
 mod import;
 mod serve;
+mod servers;
 mod tools;
 
 use std::path::PathBuf;
@@ -39,6 +40,8 @@ pub enum Command {
     Completions(completions::Args),
     /// Copy the servers in AI apps' config files into gateway.toml
     Import(import::Args),
+    /// Show and steer the servers of a running gateway
+    Servers(servers::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -56,6 +59,7 @@ impl Command {
             Self::Bridge(args) => bridge::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Import(args) => import::run(args),
+            Self::Servers(args) => servers::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }

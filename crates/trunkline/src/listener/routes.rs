@@ -25,7 +25,8 @@ impl Routes {
             .route("/health", get("ok\n"))
             .route("/ready", get(ready))
             .fallback((StatusCode::NOT_FOUND, "Not found. The MCP endpoint is at /mcp.\n"))
-            .with_state(gateway.clone());
+            .with_state(gateway.clone())
+            .merge(admin::router(gateway.clone()));
         Self { endpoint: Endpoint::new(gateway.clone()), router }
     }
 

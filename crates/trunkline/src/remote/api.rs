@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use admin::types::ErrorBody;
 use http::{HeaderMap, Method, StatusCode};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use servers::{HttpError, HttpResponse, Origin};
 use url::Url;
 use wire::{Json, Rope};
@@ -127,17 +128,8 @@ impl Api {
 }
 
 fn refusal(status: StatusCode, body: &[u8]) -> ApiError {
-    #[derive(Deserialize)]
-    struct Body {
-        error: Detail,
-    }
-    #[derive(Deserialize)]
-    struct Detail {
-        code: String,
-        message: String,
-    }
     let (code, message) = match serde_json::from_slice(body) {
-        Ok(Body { error }) => (error.code, error.message),
+        Ok(ErrorBody { error }) => (error.code, error.message),
         Err(_) => (String::new(), format!("the gateway answered with HTTP {status}")),
     };
     ApiError::Refused { status, code, message }

@@ -1,0 +1,79 @@
+//! Who is calling.
+
+use std::sync::Arc;
+
+use auth::Identity;
+use axum::{
+    extract::{FromRequestParts, Request, State},
+    http::{HeaderMap, request::Parts},
+    middleware::Next,
+    response::Response,
+};
+use gateway::{Caller, Gateway, TurnedAway};
+
+use crate::error::{Error, Result};
+
+/// Anyone whom the MCP endpoint would let in.
+#[derive(Clone)]
+pub struct User {
+    pub identity: Arc<Identity>,
+    /// To check again while a stream is open.
+    headers: HeaderMap,
+}
+
+/// A user whose key says `admin`.
+pub struct Admin(pub User);
+
+impl User {
+    fn admit(gateway: &Gateway, headers: &HeaderMap) -> Result<Self> {
+        let door = &gateway.setup().door;
+        door.check_site(headers)?;
+        Ok(Self { identity: door.identify(headers)?, headers: headers.clone() })
+    }
+
+    pub fn name(&self) -> &str {
+        self.identity.user.as_str()
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.identity.admin
+    }
+
+    /// This user at `/mcp`.
+    pub fn caller(&self) -> Caller {
+        Caller { identity: self.identity.clone(), profile: None }
+    }
+
+    /// False once the credential is no longer valid, or grants anything other than it did.
+    pub fn is_current(&self, gateway: &Gateway) -> bool {
+        Self::admit(gateway, &self.headers).is_ok_and(|now| now.identity == self.identity)
+    }
+}
+
+/// Stands before every route, so that none is open by oversight.
+pub async fn admit(
+    State(gateway): State<Arc<Gateway>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    let user = User::admit(&gateway, request.headers())?;
+    request.extensions_mut().insert(user);
+    Ok(next.run(request).await)
+}
+
+impl<S: Sync> FromRequestParts<S> for User {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Ok(parts.extensions.get().cloned().ok_or(TurnedAway::NoKey)?)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Admin {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let user = User::from_request_parts(parts, state).await?;
+        if user.is_admin() { Ok(Self(user)) } else { Err(Error::NotAdmin("do this")) }
+    }
+}

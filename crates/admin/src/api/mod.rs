@@ -1,0 +1,50 @@
+//! The routes under `/api`, one file for each resource, and what holds for them all.
+
+mod reload;
+mod servers;
+mod status;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Request},
+    http::header,
+    middleware::{Next, from_fn, from_fn_with_state, map_response},
+    response::{IntoResponse, Response},
+};
+use gateway::Gateway;
+
+use crate::{
+    access,
+    error::{Error, Result},
+    input,
+};
+
+type Routes = Router<Arc<Gateway>>;
+type State = axum::extract::State<Arc<Gateway>>;
+
+pub fn routes(gateway: &Arc<Gateway>) -> Routes {
+    Router::new()
+        .merge(reload::routes())
+        .merge(servers::routes())
+        .merge(status::routes())
+        .fallback(async || Error::NoSuchPath)
+        .method_not_allowed_fallback(async || Error::WrongMethod)
+        .layer(DefaultBodyLimit::max(input::MAX_BODY))
+        .layer(from_fn(finish_changes))
+        .layer(from_fn_with_state(gateway.clone(), access::admit))
+        .layer(map_response(keep_private))
+}
+
+/// A caller that hangs up must not leave a change stored but not in force.
+async fn finish_changes(request: Request, next: Next) -> Result<Response> {
+    if request.method().is_safe() {
+        return Ok(next.run(request).await);
+    }
+    Ok(tokio::spawn(next.run(request)).await?)
+}
+
+async fn keep_private(response: Response) -> impl IntoResponse {
+    ([(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], response)
+}

@@ -1,0 +1,101 @@
+//! Why a request failed, and the one place where that becomes a response.
+
+use axum::{
+    Json,
+    extract::rejection::{JsonRejection, PathRejection},
+    http::{StatusCode, header},
+    response::{AppendHeaders, IntoResponse, Response},
+};
+use config::ConfigError;
+use gateway::{ControlError, TurnedAway};
+
+use crate::types::{ErrorBody, ErrorDetail};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    TurnedAway(#[from] TurnedAway),
+    #[error("only an admin may {0}")]
+    NotAdmin(&'static str),
+    #[error("the API has no such path")]
+    NoSuchPath,
+    #[error("this path does not take that method")]
+    WrongMethod,
+    #[error("{}", .0.body_text())]
+    Path(#[from] PathRejection),
+    #[error("{}", .0.body_text())]
+    Body(#[from] JsonRejection),
+    #[error("the body did not arrive in time")]
+    SlowBody,
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error(transparent)]
+    Panicked(#[from] tokio::task::JoinError),
+}
+
+impl Error {
+    fn kind(&self) -> (StatusCode, &'static str) {
+        match self {
+            Self::TurnedAway(why @ TurnedAway::Host(_)) => (why.status(), "wrong_host"),
+            Self::TurnedAway(why @ TurnedAway::Origin(_)) => (why.status(), "wrong_origin"),
+            Self::TurnedAway(why) => (why.status(), "unauthorized"),
+            Self::NotAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
+            Self::NoSuchPath => (StatusCode::NOT_FOUND, "not_found"),
+            Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "wrong_method"),
+            Self::Body(why) if why.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                (why.status(), "too_large")
+            }
+            Self::Body(why @ JsonRejection::MissingJsonContentType(_)) => {
+                (why.status(), "not_json")
+            }
+            Self::Body(_) | Self::Path(_) | Self::Invalid(_) => {
+                (StatusCode::BAD_REQUEST, "bad_request")
+            }
+            Self::SlowBody => (StatusCode::REQUEST_TIMEOUT, "slow_body"),
+            Self::Control(error) => control_kind(error),
+            Self::Panicked(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
+        }
+    }
+}
+
+fn control_kind(error: &ControlError) -> (StatusCode, &'static str) {
+    match error {
+        ControlError::UnknownServer(_) => (StatusCode::NOT_FOUND, "unknown_server"),
+        ControlError::UnknownProfile(_) => (StatusCode::NOT_FOUND, "unknown_profile"),
+        ControlError::Disabled(_) => (StatusCode::CONFLICT, "server_disabled"),
+        ControlError::AwaitingApproval(_) => (StatusCode::CONFLICT, "awaiting_approval"),
+        ControlError::NeedsNoApproval(_) => (StatusCode::CONFLICT, "needs_no_approval"),
+        ControlError::ChangedSinceShown(_) => (StatusCode::CONFLICT, "changed_since_shown"),
+        ControlError::NotSavable => (StatusCode::BAD_REQUEST, "not_savable"),
+        ControlError::AnonymousOffLoopback => (StatusCode::CONFLICT, "anonymous_off_loopback"),
+        ControlError::Config(ConfigError::Unwritable { .. } | ConfigError::Gone { .. }) => {
+            (StatusCode::CONFLICT, "not_saved")
+        }
+        ControlError::Config(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_config"),
+        ControlError::Store(_) => (StatusCode::INTERNAL_SERVER_ERROR, "store_failed"),
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let (status, code) = self.kind();
+        // The cause may name paths, and the caller need not be an admin.
+        let message = if status == StatusCode::INTERNAL_SERVER_ERROR {
+            tracing::error!(cause = ?self.to_string(), "an API request failed");
+            "the gateway failed; its log says why".into()
+        } else {
+            self.to_string()
+        };
+        let challenge = match &self {
+            Self::TurnedAway(why) => why.challenge(),
+            _ => None,
+        };
+        let headers = AppendHeaders(challenge.map(|value| (header::WWW_AUTHENTICATE, value)));
+        let error = ErrorDetail { code: code.into(), message };
+        (status, headers, Json(ErrorBody { error })).into_response()
+    }
+}
