@@ -1,7 +1,7 @@
 //! A workspace's servers wait for an admin, who approves exactly what was shown.
 
 use serde_json::{Value, json};
-use testkit::{ALICE, Gateway, HANDSHAKE, Mock, Setup};
+use testkit::{ALICE, Gateway, HANDSHAKE, List, Mock, Setup};
 
 use crate::{
     assert_mentions,
@@ -124,8 +124,8 @@ async fn a_broken_file_or_a_taken_name_is_skipped_with_a_warning() {
 
 #[tokio::test]
 async fn an_approved_server_is_not_trusted_and_reads_only_listed_variables() {
-    let tool = json!({"name": "echo", "inputSchema": {}, "annotations": {"readOnlyHint": true}});
-    let mock = Mock::stdio(HANDSHAKE).list(testkit::List::Tools, [tool]);
+    let tool = json!({"name": "echo", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}});
+    let mock = Mock::stdio(HANDSHAKE).list(List::Tools, [tool]);
     let mut entry = entry(&mock);
     entry["trusted"] = true.into();
     entry["env"] = json!({"A": "${LISTED}", "B": "${PRIVATE:-unset}"});
@@ -135,6 +135,6 @@ async fn an_approved_server_is_not_trusted_and_reads_only_listed_variables() {
     approve(&gateway).await;
     let env = &mock.processes.all()[0].env;
     assert_eq!([&env["A"], &env["B"]], ["open", "unset"]);
-    let tools = gateway.client(ALICE, HANDSHAKE).await.list(testkit::List::Tools).await;
+    let tools = gateway.client(ALICE, HANDSHAKE).await.list(List::Tools).await;
     assert_ne!(tools[0]["annotations"]["readOnlyHint"], true);
 }

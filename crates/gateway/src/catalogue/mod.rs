@@ -94,7 +94,7 @@ impl Catalogue {
         });
         let offered: Vec<_> = sources.iter().filter(|source| source.is_offered).cloned().collect();
         Self {
-            capabilities: summary::capabilities(&offered),
+            capabilities: summary::capabilities(&offered, &sources),
             instructions: summary::instructions(&offered),
             app_tools: apps::tools(&lists[ListKind::Tools as usize].entries, &sources),
             fingerprints: OnceLock::new(),

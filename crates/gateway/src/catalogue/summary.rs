@@ -7,24 +7,29 @@ use super::Source;
 /// Extensions that pass through the gateway as they are. Others have methods to be routed.
 const EXTENSIONS: [&str; 1] = ["io.modelcontextprotocol/ui"];
 
-pub fn capabilities(sources: &[Source]) -> Object {
+/// `sources` are those of `all` that are offered.
+pub fn capabilities(sources: &[Source], all: &[Source]) -> Object {
     let first = |path: &[&str]| sources.iter().find_map(|source| source.capability(path));
     let any = |path: &[&str]| first(path).is_some();
+    // A list outlasts a veto, so that a client told of the change can read that it is empty.
+    let is_known = |list| all.iter().any(|source| source.capability(&[list]).is_some());
     // Servers come and go, so any list can change.
     let list = || Object::new().with("listChanged", true);
 
     let mut capabilities = Object::new();
     // A server that is yet to arrive will most likely bring tools.
-    if any(&["tools"]) || sources.is_empty() || sources.iter().any(|source| source.stock.is_none())
+    if is_known("tools")
+        || sources.is_empty()
+        || sources.iter().any(|source| source.stock.is_none())
     {
         capabilities.set("tools", list());
     }
-    if any(&["prompts"]) {
+    if is_known("prompts") {
         capabilities.set("prompts", list());
     }
     if any(&["resources", "subscribe"]) {
         capabilities.set("resources", list().with("subscribe", true));
-    } else if any(&["resources"]) {
+    } else if is_known("resources") {
         capabilities.set("resources", list());
     }
     for name in ["completions", "logging"].into_iter().filter(|name| any(&[name])) {

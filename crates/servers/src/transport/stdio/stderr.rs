@@ -25,6 +25,8 @@ impl Tail {
 
     /// Reads to the end, since a child blocks on a full pipe.
     pub async fn drain(&self, mut stderr: impl AsyncRead + Unpin) {
+        // One attempt to connect may start a second process.
+        self.bytes.lock().clear();
         let mut buffer = vec![0; 8192];
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
             self.push(&buffer[..count]);
