@@ -1,6 +1,8 @@
 //! Health, and a clean stop.
 
-use testkit::{ALICE, ERAS, Gate, HANDSHAKE, Mock, Reply, Setup, Signal, eventually};
+use testkit::{ALICE, ERAS, HANDSHAKE, Mock, Setup, Signal, eventually};
+
+use crate::steering::slow_server;
 
 #[tokio::test]
 async fn health_and_readiness_need_no_key_and_pass_under_any_host() {
@@ -12,15 +14,7 @@ async fn health_and_readiness_need_no_key_and_pass_under_any_host() {
 
 #[tokio::test]
 async fn sigterm_lets_a_running_call_finish() {
-    let gate = Gate::new();
-    let held = gate.clone();
-    let mock = Mock::stdio(HANDSHAKE).tool("slow", move |_| {
-        let opened = held.opened();
-        async {
-            opened.await;
-            Reply::text("finished")
-        }
-    });
+    let (mock, gate) = slow_server();
     let gateway = Setup::new().server("a", &mock).start().await;
     let call = tokio::spawn(gateway.client(ALICE, HANDSHAKE).await.call("mcp__a__slow", "{}"));
     mock.receives("tools/call").await;
