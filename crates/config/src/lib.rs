@@ -21,7 +21,7 @@ pub use apps::places::usual_files;
 pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;
-pub use model::{Auth, Config, Key, Limits, Profile};
+pub use model::{Auth, Config, Key, Limits};
 pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable, Workspace,

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use policy::{Policy, Profile};
 use secrecy::SecretString;
 use url::Url;
 
@@ -29,6 +30,7 @@ pub struct Config {
     pub keys: Vec<Key>,
     /// In file order, disabled ones included.
     pub servers: Vec<Arc<Server>>,
+    pub policy: Policy,
     pub profiles: Vec<Arc<Profile>>,
     pub limits: Limits,
     pub path: Option<PathBuf>,
@@ -52,6 +54,7 @@ impl Default for Config {
             auth: Auth::default(),
             keys: Vec::new(),
             servers: Vec::new(),
+            policy: Policy::default(),
             profiles: Vec::new(),
             limits: Limits::default(),
             path: None,
@@ -69,14 +72,6 @@ impl Config {
     pub fn profile(&self, name: &str) -> Option<&Arc<Profile>> {
         self.profiles.iter().find(|profile| profile.name == name)
     }
-}
-
-/// An endpoint of its own, at `/mcp/<name>`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Profile {
-    pub name: String,
-    /// `None` for all.
-    pub servers: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

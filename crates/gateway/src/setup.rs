@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use auth::Keys;
 use config::Config;
+use policy::Profile;
 use servers::Desired;
 use store::{Scope, Store, StoreError, Switch};
 
@@ -60,6 +61,14 @@ impl Setup {
         } else {
             Desired::AwaitingApproval
         }
+    }
+
+    /// Whether the caller's profile exists, and they may use it.
+    pub fn admits(&self, caller: &Caller) -> bool {
+        let admits = |profile: &Arc<Profile>| {
+            profile.admits(caller.user().as_str(), &caller.identity.groups)
+        };
+        caller.profile.as_ref().is_none_or(|name| self.config.profile(name).is_some_and(admits))
     }
 
     /// The servers that this caller's profile, or the caller, has switched off.

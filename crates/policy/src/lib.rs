@@ -1,7 +1,16 @@
-//! Names and trust: pure decisions, no I/O.
+//! Names, trust, rules and profiles: pure decisions, no I/O.
 
 mod names;
+mod pattern;
+mod profile;
+mod rules;
 mod trust;
 
 pub use names::{Namespace, assign_names, stem};
-pub use trust::distrust;
+pub use pattern::{Pattern, ToolPattern};
+pub use profile::{Override, Profile};
+pub use rules::{
+    Action, Ambiguous, Audience, Condition, Decision, Facts, People, Plan, Policy, Reason, Rule,
+    Subject, check_arguments,
+};
+pub use trust::{claims_read_only, distrust};

@@ -33,6 +33,11 @@ fn reads_as(key: &str, name: &str) -> bool {
     letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase).eq(name.chars())
 }
 
+/// Worth believing only of a trusted server, and never true after [`distrust`].
+pub fn claims_read_only(tool: &Object) -> bool {
+    tool.object("annotations").is_some_and(|hints| hints.is_true("readOnlyHint"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

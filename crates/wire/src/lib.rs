@@ -21,7 +21,7 @@ pub mod tasks;
 mod user;
 
 pub use capabilities::ClientCapabilities;
-pub use json::{Json, JsonError, MAX_DEPTH, Object};
+pub use json::{Json, JsonError, MAX_DEPTH, Object, fold_case};
 pub use lines::{Line, LineSplitter};
 pub use lists::{ListKind, SKILLS};
 pub use message::{Message, MessageError, Payload, Reply, RpcError, code};

@@ -28,7 +28,7 @@ fn or_variable(name: &str, schema: Value) -> Schema {
     json_schema!({ "title": name, "anyOf": [schema, { "type": "string", "pattern": r"\$\{" }] })
 }
 
-fn one_of(words: &[&str]) -> Schema {
+pub(super) fn one_of(words: &[&str]) -> Schema {
     let quoted: Vec<_> = words.iter().map(|word| format!("`{word}`")).collect();
     or_variable(&quoted.join(", "), json!({ "enum": words }))
 }

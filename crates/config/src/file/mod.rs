@@ -1,6 +1,7 @@
 //! The shape of `gateway.toml`. The comments on its fields are the text of the reference.
 
 pub(crate) mod kinds;
+mod policy;
 mod server;
 mod setting;
 
@@ -14,7 +15,11 @@ use toml::Spanned;
 use url::Url;
 
 use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, UserName};
-pub(crate) use self::{server::ServerTable, setting::Setting};
+pub(crate) use self::{
+    policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
+    server::ServerTable,
+    setting::Setting,
+};
 use crate::{Config, Limits};
 
 /// A table whose keys the operator chooses.
@@ -70,6 +75,7 @@ pub(crate) struct File {
     pub keys: Option<Vec<KeyTable>>,
     #[schemars(with = "Option<IndexMap<String, ServerTable>>")]
     pub servers: Option<Named<ServerTable>>,
+    pub policy: Option<PolicyTable>,
     #[schemars(with = "Option<IndexMap<String, ProfileTable>>")]
     pub profiles: Option<Named<ProfileTable>>,
     pub limits: Option<LimitsTable>,
@@ -99,14 +105,6 @@ pub(crate) struct KeyTable {
     /// Whether its holder may administer the gateway.
     #[schemars(extend("default" = false))]
     pub admin: Option<Setting<bool>>,
-}
-
-/// An endpoint of its own for a project, at `/mcp/<name>`. Servers can be switched off for it alone.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table, headed [profiles.<name>]")]
-pub(crate) struct ProfileTable {
-    /// The servers that it offers. Without this, all of them.
-    pub servers: Option<Vec<Setting<String>>>,
 }
 
 /// Bounds on what one server or user can make the gateway hold.

@@ -6,6 +6,7 @@ mod keys;
 mod launch;
 mod profiles;
 mod reader;
+mod rules;
 mod server;
 mod variables;
 mod workspaces;
@@ -72,6 +73,11 @@ impl Reader<'_> {
         let origins = self.values("allowed_origins", file.allowed_origins.as_deref())?;
         let max_message = self.value("max_message", file.max_message.as_ref())?;
         let name_limit = self.value("name_limit", file.name_limit.as_ref())?;
+        let name_limit = name_limit.map_or(defaults.name_limit, |limit| limit.0);
+        let profiles = file.profiles.unwrap_or_default().into_iter();
+        let profiles =
+            profiles.map(|(name, table)| self.profile(&name, table, name_limit).map(Arc::new));
+        let profiles = profiles.collect::<Result<_>>()?;
         let auth = self.auth(file.auth.unwrap_or_default(), listen, public_url.as_ref())?;
         let servers = file.servers.unwrap_or_default().into_iter();
         let servers = servers.map(|(name, table)| self.server(&name, table, path).map(Arc::new));
@@ -88,11 +94,12 @@ impl Reader<'_> {
             state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
             secret,
             max_message: max_message.map_or(defaults.max_message, |size| size.0),
-            name_limit: name_limit.map_or(defaults.name_limit, |limit| limit.0),
+            name_limit,
             auth,
             keys: self.keys(&file.keys.unwrap_or_default(), auth)?,
             limits: self.limits(file.limits.unwrap_or_default())?,
-            profiles: self.profiles(file.profiles.unwrap_or_default())?,
+            policy: self.policy(file.policy.unwrap_or_default())?,
+            profiles,
             path: Some(path.into()),
             inputs: self.inputs.into_iter().collect::<IndexSet<_>>().into_iter().collect(),
             warnings: self.warnings,

@@ -21,18 +21,20 @@ fn type_name(schema: &Value) -> String {
     }
 }
 
-fn section(heading: &str, table: &Value) -> String {
+/// `prefix` is the table's own key path, with its dot.
+fn section(heading: &str, prefix: &str, table: &Value) -> String {
     let mut text = format!("\n## {heading}\n\n{}\n\n", prose(table));
     text += "| Key | Type | Default | Meaning |\n|---|---|---|---|\n";
     let mut inner = String::new();
     for (key, schema) in table["properties"].as_object().expect("a table has keys") {
         let nested = [
-            (format!("`[{key}]`"), schema),
-            (format!("`[[{key}]]`"), &schema["items"]),
-            (format!("`[{key}.<name>]`"), &schema["additionalProperties"]),
+            (format!("`[{prefix}{key}]`"), schema),
+            (format!("`[[{prefix}{key}]]`"), &schema["items"]),
+            (format!("`[{prefix}{key}.<name>]`"), &schema["additionalProperties"]),
         ];
         if let Some((heading, table)) = nested.iter().find(|it| it.1["properties"].is_object()) {
-            inner += &section(heading, table);
+            inner +=
+                &section(heading, &format!("{}.", heading.trim_matches(['`', '[', ']'])), table);
             continue;
         }
         let required =
@@ -50,7 +52,8 @@ fn section(heading: &str, table: &Value) -> String {
 #[test]
 fn the_committed_reference_and_schema_match_the_types() {
     let schema = trunkline_config::json_schema();
-    let reference = include_str!("reference_intro.md").to_owned() + &section("Top level", &schema);
+    let reference =
+        include_str!("reference_intro.md").to_owned() + &section("Top level", "", &schema);
     for (path, text) in [
         ("docs/configuration.md", reference),
         ("docs/gateway.schema.json", format!("{schema:#}\n")),

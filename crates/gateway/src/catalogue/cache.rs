@@ -121,12 +121,13 @@ impl Generation {
         lens: &Lens,
         stocks: impl Iterator<Item = Option<Arc<Stock>>>,
     ) -> Arc<Catalogue> {
-        let sources = self.shelves.iter().zip(stocks).map(|(shelf, stock)| Source {
-            is_offered: lens.offers(&self.setup, &shelf.server),
-            server: shelf.server.clone(),
-            stock,
-        });
-        Arc::new(Catalogue::build(sources.collect(), self.setup.config.name_limit))
+        let view = lens.on(&self.setup);
+        let sources = self
+            .shelves
+            .iter()
+            .zip(stocks)
+            .map(|(shelf, stock)| Source::new(&view, shelf.server.clone(), stock));
+        Arc::new(Catalogue::build(&view, sources.collect()))
     }
 }
 

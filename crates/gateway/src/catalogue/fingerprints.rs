@@ -18,6 +18,9 @@ impl Fingerprints {
             let hasher = &mut hashers[slot(kind)];
             for exposed in catalogue.entries(kind) {
                 (&exposed.name, exposed.entry.fingerprint).hash(hasher);
+                if let Some(changes) = &exposed.changes {
+                    (&changes.description, Vec::from_iter(changes.arguments.keys())).hash(hasher);
+                }
                 // Another server can change how a tool's app is addressed.
                 for uri in &exposed.entry.ui_resources {
                     catalogue.uris.rewritten(exposed.source, uri).hash(hasher);

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use policy::{Audience, Decision, Override, Plan, Profile, Subject};
 use servers::Server;
 
 use crate::{Caller, Setup};
@@ -10,28 +11,78 @@ use crate::{Caller, Setup};
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Lens {
     profile: Option<Arc<str>>,
+    /// Set for a stream that has outlasted its profile, or its right to it.
+    is_shut_out: bool,
     vetoed: BTreeSet<String>,
+    audience: Option<Audience>,
+}
+
+/// Why a caller is not offered something that a server has.
+#[derive(Clone, Debug)]
+pub enum Hidden {
+    /// Its server is disabled in some scope, or has been down for long.
+    ServerOff,
+    NotInProfile,
+    Denied(Decision),
 }
 
 impl Lens {
     pub fn of(setup: &Setup, caller: &Caller) -> Self {
         Self {
             profile: caller.profile.clone(),
+            is_shut_out: !setup.admits(caller),
             vetoed: setup.vetoed_for(caller).map(String::from).collect(),
+            audience: Some(
+                setup.config.policy.audience(caller.user().as_str(), &caller.identity.groups),
+            ),
         }
     }
 
-    pub fn offers(&self, setup: &Setup, server: &Server) -> bool {
-        let name = &server.config().name;
-        // A stream can outlast its profile, and then gets nothing.
-        let in_profile = |profile: &Arc<str>| {
-            let profile = setup.config.profile(profile);
-            profile.is_some_and(|profile| {
-                profile.servers.as_ref().is_none_or(|only| only.contains(name))
-            })
-        };
+    pub fn on<'a>(&'a self, setup: &'a Setup) -> View<'a> {
+        View {
+            lens: self,
+            setup,
+            profile: self.profile.as_ref().and_then(|name| setup.config.profile(name)),
+        }
+    }
+}
+
+/// A lens, with what it refers to at hand.
+pub struct View<'a> {
+    lens: &'a Lens,
+    pub setup: &'a Setup,
+    pub profile: Option<&'a Arc<Profile>>,
+}
+
+impl View<'_> {
+    pub fn name_limit(&self) -> usize {
+        self.profile.and_then(|profile| profile.name_limit).unwrap_or(self.setup.config.name_limit)
+    }
+
+    pub fn is_on(&self, server: &Server) -> bool {
         server.is_listed()
-            && !self.vetoed.contains(name)
-            && self.profile.as_ref().is_none_or(in_profile)
+            && !self.lens.is_shut_out
+            && !self.lens.vetoed.contains(&server.config().name)
+    }
+
+    /// The one judgement behind both listing and calling.
+    pub fn judge(&self, is_on: bool, subject: Subject<'_>) -> Result<Plan, Hidden> {
+        if !is_on {
+            return Err(Hidden::ServerOff);
+        }
+        if self.profile.is_some_and(|profile| !profile.offers(subject)) {
+            return Err(Hidden::NotInProfile);
+        }
+        let plan = self
+            .lens
+            .audience
+            .as_ref()
+            .map(|audience| self.setup.config.policy.plan(audience, subject));
+        let plan = plan.unwrap_or_default();
+        plan.outright_denial().map_or(Ok(plan), |denial| Err(Hidden::Denied(denial)))
+    }
+
+    pub fn override_of(&self, server: &str, tool: &str) -> Option<Arc<Override>> {
+        self.profile?.override_of(server, tool).cloned()
     }
 }

@@ -35,7 +35,7 @@ impl Links {
         uri: &'a str,
     ) -> Option<(usize, Cow<'a, str>)> {
         let uris = &catalogue.uris;
-        let is_offered = |(source, _): &(usize, _)| catalogue.sources[*source].is_offered;
+        let is_offered = |(source, _): &(usize, _)| catalogue.sources[*source].plan.is_ok();
         if Uris::is_marked(uri) {
             return uris.unmark(uri).filter(is_offered);
         }

@@ -8,6 +8,7 @@ mod cache;
 mod fingerprints;
 mod lens;
 mod links;
+mod list;
 mod skills;
 mod stock;
 mod summary;
@@ -19,9 +20,12 @@ use std::sync::{Arc, OnceLock};
 
 pub use cache::Catalogues;
 pub use fingerprints::Fingerprints;
-use foldhash::HashMap;
-use lens::Lens;
+pub use lens::Hidden;
+use lens::{Lens, View};
 pub use links::Links;
+pub use list::Exposed;
+use list::{List, exposed_names};
+use policy::{Plan, Subject};
 use servers::Server;
 use stock::Stock;
 pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
@@ -33,11 +37,26 @@ use wire::{Json, ListKind, Object};
 pub struct Source {
     pub server: Arc<Server>,
     pub stock: Option<Arc<Stock>>,
-    /// One that is not offered still holds its names and URIs, so that no other answers to them.
-    pub is_offered: bool,
+    /// Whether it is enabled for this caller. If not, it still holds its names and URIs, so that no
+    /// other server answers to them.
+    is_on: bool,
+    /// The rules that are left for its prompts, resources and completions.
+    pub plan: Result<Plan, Hidden>,
+    /// Whether the caller is offered anything of it.
+    is_offered: bool,
 }
 
 impl Source {
+    fn new(view: &View<'_>, server: Arc<Server>, stock: Option<Arc<Stock>>) -> Self {
+        let (config, is_on) = (server.config(), view.is_on(&server));
+        // Prompts and resources are only read, if the server is to be believed.
+        let plan = view.judge(
+            is_on,
+            Subject { server: &config.name, tool: None, is_read_only: config.trusted },
+        );
+        Self { is_offered: plan.is_ok(), server, stock, is_on, plan }
+    }
+
     fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {
         self.stock.as_ref().map_or(&[], |stock| stock.entries(kind))
     }
@@ -54,22 +73,6 @@ impl Source {
     }
 }
 
-/// An entry of a server's list, as it is exposed.
-pub struct Exposed {
-    pub name: String,
-    /// The place of its server in [`Catalogue::sources`].
-    pub source: usize,
-    pub entry: Arc<Entry>,
-}
-
-#[derive(Default)]
-struct List {
-    entries: Vec<Exposed>,
-    by_name: HashMap<String, usize>,
-    /// Serialised on first use, once for each form that clients need.
-    rendered: [OnceLock<Json>; 2],
-}
-
 pub struct Catalogue {
     pub sources: Vec<Source>,
     pub uris: Uris,
@@ -81,17 +84,20 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    fn build(sources: Vec<Source>, name_limit: usize) -> Self {
+    fn build(view: &View<'_>, mut sources: Vec<Source>) -> Self {
         let uris = Uris::build(&sources);
         let lists = ListKind::ALL.map(|kind| {
             let names = match kind {
-                ListKind::Tools | ListKind::Prompts => exposed_names(&sources, kind, name_limit),
+                ListKind::Tools | ListKind::Prompts => exposed_names(view, &sources, kind),
                 ListKind::Resources | ListKind::Templates | ListKind::Skills => {
                     uris.exposed_lists(&sources, kind)
                 }
             };
-            List::new(&sources, kind, names)
+            List::new(view, &sources, kind, names)
         });
+        for tool in &lists[ListKind::Tools as usize].entries {
+            sources[tool.source].is_offered = true;
+        }
         let offered: Vec<_> = sources.iter().filter(|source| source.is_offered).cloned().collect();
         Self {
             capabilities: summary::capabilities(&offered, &sources),
@@ -116,10 +122,19 @@ impl Catalogue {
     }
 
     pub fn find(&self, kind: ListKind, name: &str) -> Option<&Exposed> {
-        let list = &self.lists[kind as usize];
+        self.position(kind, name).map(|index| &self.entries(kind)[index])
+    }
+
+    /// The place of an entry in [`entries`](Self::entries).
+    pub fn position(&self, kind: ListKind, name: &str) -> Option<usize> {
         let by_app =
             || self.app_tools.get(name).copied().flatten().filter(|_| kind == ListKind::Tools);
-        list.by_name.get(name).copied().or_else(by_app).map(|index| &list.entries[index])
+        self.lists[kind as usize].by_name.get(name).copied().or_else(by_app)
+    }
+
+    /// A tool that exists under this name but is kept from the caller, and why.
+    pub fn hidden_tool(&self, name: &str) -> Option<&(Exposed, Hidden)> {
+        self.lists[ListKind::Tools as usize].hidden.get(name)
     }
 
     /// Whether this is the own name of tools in several MCP Apps, and so leads to none.
@@ -153,6 +168,9 @@ impl Catalogue {
         if kind == ListKind::Tools {
             tasks::advertise(&mut definition, exposed.entry.task_support);
         }
+        if let Some(changes) = &exposed.changes {
+            changes.present(&mut definition);
+        }
         if !exposed.entry.ui_resources.is_empty() {
             for path in UI_RESOURCE_PATHS {
                 definition.edit_at(path, &mut |uri| {
@@ -166,28 +184,4 @@ impl Catalogue {
     pub fn fingerprints(&self) -> Fingerprints {
         *self.fingerprints.get_or_init(|| Fingerprints::of(self))
     }
-}
-
-impl List {
-    fn new(sources: &[Source], kind: ListKind, names: Vec<Vec<String>>) -> Self {
-        let mut list = Self::default();
-        for (source, names) in
-            names.into_iter().enumerate().filter(|(at, _)| sources[*at].is_offered)
-        {
-            for (entry, name) in sources[source].entries(kind).iter().zip(names) {
-                list.by_name.insert(name.clone(), list.entries.len());
-                list.entries.push(Exposed { name, source, entry: entry.clone() });
-            }
-        }
-        list
-    }
-}
-
-fn exposed_names(sources: &[Source], kind: ListKind, limit: usize) -> Vec<Vec<String>> {
-    let namespaces = sources.iter().map(|source| policy::Namespace {
-        server: &source.server.config().name,
-        prefix: source.server.config().prefix,
-        names: source.entries(kind).iter().map(|entry| entry.name.as_str()).collect(),
-    });
-    policy::assign_names(&namespaces.collect::<Vec<_>>(), limit, &[])
 }

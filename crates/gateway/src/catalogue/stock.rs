@@ -65,6 +65,8 @@ pub struct Entry {
     /// As the server wrote it, but for the hints that it is not trusted with.
     pub definition: Object,
     pub fingerprint: u64,
+    /// Whether a trusted server says that this tool changes nothing.
+    pub is_read_only: bool,
     pub param_headers: Option<Arc<[ParamHeader]>>,
     pub ui_resources: Vec<String>,
     pub task_support: Support,
@@ -149,6 +151,7 @@ impl Entry {
         }
         Ok(Self {
             name_json: definition.get(identifier).unwrap_or(Json::NULL),
+            is_read_only: trusted && policy::claims_read_only(&definition),
             fingerprint: BuildHasherDefault::<DefaultHasher>::new().hash_one(definition.to_json()),
             param_headers: (!param_headers.is_empty()).then(|| param_headers.into()),
             task_support: if kind == ListKind::Tools {

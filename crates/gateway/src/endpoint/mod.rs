@@ -99,6 +99,9 @@ impl Endpoint {
             return Err(Refusal::NoSuchEndpoint);
         }
         let caller = Arc::new(Caller { identity, profile: profile.map(Arc::from) });
+        if !setup.admits(&caller) {
+            return Err(Refusal::NotAdmitted);
+        }
         let (accepts, max_message) = (Accepts::of(&headers), setup.config.max_message);
         Ok((route, Visit { caller, headers, accepts, max_message }))
     }

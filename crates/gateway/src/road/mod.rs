@@ -1,6 +1,7 @@
-//! The one road that every call takes: resolve the name, forward, and make what comes back fit the
+//! The one road that every call takes: resolve the name, decide, forward, and make what comes back fit the
 //! gateway's names. There is no side door.
 
+mod decide;
 mod gaps;
 mod links;
 mod live;
@@ -12,6 +13,7 @@ mod watch;
 use std::sync::Arc;
 
 pub use live::{LiveCall, Step};
+use policy::Action;
 pub use resolve::RouteError;
 use resolve::Target;
 pub use tasks::Ledger;
@@ -98,23 +100,31 @@ impl Routed {
             return Failure::new(FailureKind::Unavailable, Ran::No, "The gateway is shutting down")
                 .into();
         }
+        let decision = self.decide();
+        if decision.action != Action::Allow {
+            return decide::refusal(&decision).into();
+        }
+        self.forward(rounds, &events).await
+    }
+
+    async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {
         let server = &self.catalogue.sources[self.target.source].server;
         let user = self.caller.user();
         let mut outcome = match &self.target.task {
-            Some(ticket) => Box::pin(self.about_task(ticket, &events)).await,
-            None => server.call(user, &self.call, &events).await,
+            Some(ticket) => Box::pin(self.about_task(ticket, events)).await,
+            None => server.call(user, &self.call, events).await,
         };
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
             let limits = &self.gateway.config().limits;
             outcome =
-                Box::pin(rounds::settle(server, user, &mut self.call, &events, outcome, limits))
+                Box::pin(rounds::settle(server, user, &mut self.call, events, outcome, limits))
                     .await;
         }
         self.cover_gap(&mut outcome);
         if self.call.method == method::CALL_TOOL
             && (matches!(outcome, Outcome::Task(_)) || matches!(self.call.tasks, Taking::Wanted(_)))
         {
-            outcome = Box::pin(self.fit_task(outcome, &events)).await;
+            outcome = Box::pin(self.fit_task(outcome, events)).await;
         }
         self.expose_uris(&mut outcome);
         outcome

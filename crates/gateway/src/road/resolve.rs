@@ -9,9 +9,12 @@ use crate::catalogue::{Catalogue, Links, Source};
 const DECIDING_KEYS: [&str; 8] =
     ["name", "arguments", "uri", "ref", "_meta", "task", "inputResponses", "requestState"];
 
+#[derive(Default)]
 pub struct Target {
     /// The place of the server in the catalogue.
     pub source: usize,
+    /// The place of the tool in the catalogue.
+    pub tool: Option<usize>,
     /// The URI that the client asked for, if the server knows it by another.
     pub asked_uri: Option<Json>,
     /// For a call about a task: that task, and the tool that it runs.
@@ -99,22 +102,28 @@ fn unambiguous(object: &Object, known: &[&str]) -> Result<(), RouteError> {
 
 fn tool(catalogue: &Catalogue, call: &mut Call) -> Result<Target, RouteError> {
     let name = call.params.str("name").ok_or(RouteError::Shape("name", "a string"))?;
-    let tool = catalogue.find(ListKind::Tools, &name).ok_or_else(|| {
+    let at = catalogue.position(ListKind::Tools, &name).ok_or_else(|| {
         if catalogue.is_shared_by_apps(&name) {
             RouteError::SharedByApps(name.into_owned())
         } else {
             RouteError::UnknownTool(name.into_owned())
         }
     })?;
+    let tool = &catalogue.entries(ListKind::Tools)[at];
     match call.params.raw("arguments") {
         None | Some(b"null") => call.params.set("arguments", Json::EMPTY_OBJECT),
         Some([b'{', ..]) => {}
         Some(_) => return Err(RouteError::Shape("arguments", "an object")),
     }
     tasks::plan(catalogue, tool.entry.task_support, call)?;
+    if let Some(changes) = tool.changes.as_ref().filter(|changes| !changes.arguments.is_empty()) {
+        let mut arguments = call.params.object("arguments").unwrap_or_default();
+        changes.fix(&mut arguments);
+        call.params.set("arguments", arguments);
+    }
     call.params.set("name", &tool.entry.name_json);
     call.param_headers = tool.entry.param_headers.clone();
-    Ok(Target { source: tool.source, asked_uri: None, task: None })
+    Ok(Target { source: tool.source, tool: Some(at), ..Target::default() })
 }
 
 fn prompt(catalogue: &Catalogue, holder: &mut Object) -> Result<Target, RouteError> {
@@ -123,7 +132,7 @@ fn prompt(catalogue: &Catalogue, holder: &mut Object) -> Result<Target, RouteErr
         .find(ListKind::Prompts, &name)
         .ok_or_else(|| RouteError::UnknownPrompt(name.into_owned()))?;
     holder.set("name", &prompt.entry.name_json);
-    Ok(Target { source: prompt.source, asked_uri: None, task: None })
+    Ok(Target { source: prompt.source, ..Target::default() })
 }
 
 fn template(
@@ -138,7 +147,7 @@ fn template(
         return resource(catalogue, links, user, holder);
     };
     holder.set("uri", &template.entry.name_json);
-    Ok(Target { source: template.source, asked_uri: None, task: None })
+    Ok(Target { source: template.source, ..Target::default() })
 }
 
 /// Finds only a server that declared the method.
@@ -177,9 +186,9 @@ fn resource(
         .route(catalogue, user, &uri)
         .ok_or_else(|| RouteError::UnknownResource(uri.to_string()))?;
     if own == uri {
-        return Ok(Target { source, asked_uri: None, task: None });
+        return Ok(Target { source, ..Target::default() });
     }
     let (asked_uri, own) = (holder.get("uri"), Json::from(&*own));
     holder.set("uri", own);
-    Ok(Target { source, asked_uri, task: None })
+    Ok(Target { source, asked_uri, ..Target::default() })
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use policy::Action;
 use servers::Subscription;
 use wire::{
     Json, Object,
@@ -31,7 +32,11 @@ impl Gateway {
         let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &uri));
         let routed =
             self.route(caller, call).await.map_err(|error| Outcome::Error(error.into()))?;
-        let server = &routed.catalogue.sources[routed.target.source].server;
+        let decision = routed.decide();
+        if decision.action != Action::Allow {
+            return Err(super::decide::refusal(&decision).into());
+        }
+        let server = &routed.source().server;
         let own_uri = routed.call.params.str("uri").unwrap_or_default().into_owned();
         let subscription = server.subscribe(caller.user(), &own_uri).await?;
         Ok(Watch {

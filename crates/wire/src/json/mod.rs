@@ -6,6 +6,6 @@ mod scan;
 mod skip;
 mod value;
 
-pub use object::Object;
+pub use object::{Object, fold_case};
 pub use scan::{JsonError, MAX_DEPTH};
 pub use value::Json;

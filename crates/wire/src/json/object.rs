@@ -239,11 +239,10 @@ impl Object {
                 .find(clashes)
                 .map(|index| self.members[index].key.text(&self.source));
         }
-        let fold = |key: &str| key.to_uppercase().to_lowercase();
-        let folded_known: Vec<_> = known.iter().map(|key| fold(key)).collect();
+        let folded_known: Vec<_> = known.iter().map(|key| fold_case(key)).collect();
         let mut seen = HashSet::with_capacity(count);
         self.keys().find(|key| {
-            let folded = fold(key);
+            let folded = fold_case(key);
             (folded_known.contains(&folded) && !known.contains(key)) || !seen.insert(folded)
         })
     }
@@ -305,6 +304,11 @@ impl Object {
         self.write(&mut out);
         Json(out.into_bytes())
     }
+}
+
+/// Equal for keys that a parser which ignores case takes to be the same, such as `k` and the Kelvin sign.
+pub fn fold_case(key: &str) -> String {
+    key.to_uppercase().to_lowercase()
 }
 
 impl From<Object> for Json {

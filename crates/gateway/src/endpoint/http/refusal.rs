@@ -12,6 +12,8 @@ pub enum Refusal {
     Door(#[from] TurnedAway),
     #[error("There is no such endpoint.")]
     NoSuchEndpoint,
+    #[error("This key may not use this endpoint.")]
+    NotAdmitted,
     #[error("This endpoint takes only {0}.")]
     Method(&'static str),
     #[error("The message is larger than max_message ({limit} bytes). The call did not run.")]
@@ -43,6 +45,7 @@ impl Refusal {
         match self {
             Self::Door(turned_away) => turned_away.status(),
             Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
+            Self::NotAdmitted => StatusCode::FORBIDDEN,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
             Self::TooLarge { .. } | Self::LongBatch { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Encoded => StatusCode::UNSUPPORTED_MEDIA_TYPE,

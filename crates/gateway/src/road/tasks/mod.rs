@@ -11,7 +11,7 @@ pub use ledger::{Ledger, Record};
 use remote::Remote;
 pub use ticket::Ticket;
 use wire::{
-    Json, Object, RpcError, User,
+    Json, ListKind, Object, RpcError, User,
     call::{
         Call, Events, Outcome,
         task::{self, Status, Support, Taking, Task},
@@ -20,7 +20,10 @@ use wire::{
 };
 
 use super::{RouteError, Routed, resolve::Target};
-use crate::{Gateway, catalogue::Catalogue};
+use crate::{
+    Gateway,
+    catalogue::{Catalogue, Exposed},
+};
 
 /// How long a result that the gateway keeps lasts, if its caller named no time.
 const KEPT_FOR: Duration = Duration::from_hours(1);
@@ -59,13 +62,17 @@ impl Gateway {
         let id = call.params.str(task::ID).ok_or(RouteError::Shape(task::ID, "a string"))?;
         let ticket = Ticket::open(&self.sealer, user, &id).ok_or(RouteError::UnknownTask)?;
         let source = catalogue.server(&ticket.server).ok_or(RouteError::UnknownTask)?;
+        let is_its_tool = |tool: &Exposed| tool.source == source && tool.entry.name == ticket.tool;
+        if !catalogue.entries(ListKind::Tools).iter().any(is_its_tool) {
+            return Err(RouteError::UnknownTask);
+        }
         let are_answers = |answers: Object| answers.iter().all(|(_, answer)| answer.is_object());
         if call.method == method::UPDATE_TASK
             && !call.params.object(task::ANSWERS).is_some_and(are_answers)
         {
             return Err(RouteError::Shape(task::ANSWERS, "an object of objects"));
         }
-        Ok(Target { source, asked_uri: None, task: Some(Box::new(ticket)) })
+        Ok(Target { source, task: Some(Box::new(ticket)), ..Target::default() })
     }
 }
 
@@ -73,7 +80,7 @@ impl Routed {
     /// Gives a tool's caller a task or a result, whichever it takes.
     pub(super) async fn fit_task(&self, outcome: Outcome, events: &Events) -> Outcome {
         let issue = |own: Option<&Task>| {
-            let server = &self.catalogue.sources[self.target.source].server.config().name;
+            let server = self.server_name();
             let tool = self.call.params.str("name").unwrap_or_default();
             self.remote(Ticket::issue(&self.gateway.sealer, self.caller.user(), server, &tool, own))
         };

@@ -1,0 +1,78 @@
+//! What the rules say about a call.
+
+use policy::{Action, Decision, Facts, Plan, Reason};
+use wire::{
+    Json, ListKind,
+    call::{Failure, FailureKind, Ran},
+    method,
+};
+
+use super::Routed;
+use crate::catalogue::{Exposed, Source};
+
+impl Routed {
+    pub(super) fn source(&self) -> &Source {
+        &self.catalogue.sources[self.target.source]
+    }
+
+    pub(super) fn server_name(&self) -> &str {
+        &self.source().server.config().name
+    }
+
+    /// The tool that is called.
+    pub(super) fn tool(&self) -> Option<&Exposed> {
+        self.catalogue.entries(ListKind::Tools).get(self.target.tool?)
+    }
+
+    /// What a rule reads as `args`: the arguments as the server will get them, or for a call that
+    /// has none, its params.
+    pub(super) fn arguments(&self) -> Json {
+        match self.call.method {
+            method::CALL_TOOL | method::GET_PROMPT => self
+                .call
+                .params
+                .get("arguments")
+                .filter(|arguments| !arguments.is_null())
+                .unwrap_or(Json::EMPTY_OBJECT),
+            _ => self.call.params.to_json(),
+        }
+    }
+
+    pub(super) fn decide(&self) -> Decision {
+        let unconditional = Plan::default();
+        let plan = match (self.tool(), &self.source().plan) {
+            (Some(tool), _) => &tool.plan,
+            (None, Ok(plan)) if self.target.task.is_none() => plan,
+            // A task was decided on when it began, and nothing else resolves to a hidden server.
+            (None, _) => &unconditional,
+        };
+        plan.decide(|| Facts {
+            arguments: self.arguments(),
+            user: self.caller.user().as_str(),
+            groups: &self.caller.identity.groups,
+            server: self.server_name(),
+            tool: self.tool().map_or("", |tool| &tool.entry.name),
+        })
+    }
+}
+
+/// What the caller is told of a decision that is not to allow.
+pub(super) fn refusal(decision: &Decision) -> Failure {
+    let rule = decision.rule.as_ref();
+    let by = rule.map_or("the gateway's default policy".into(), |rule| {
+        format!("the gateway's policy ({})", rule.name)
+    });
+    let cause = match (&decision.reason, decision.action) {
+        (Reason::Unevaluable(why), _) => {
+            format!("Denied by {by}, whose condition could not be evaluated: {why}")
+        }
+        (Reason::Matched, Action::Ask) => {
+            format!("Denied by {by}: it needs an approval, which this request cannot wait for")
+        }
+        (Reason::Matched, _) => format!("Denied by {by}"),
+    };
+    let message = rule.and_then(|rule| rule.message.as_deref());
+    let cause = message
+        .map_or(cause.clone(), |message| format!("{cause}: {}", message.trim_end_matches('.')));
+    Failure::new(FailureKind::Refused, Ran::No, cause)
+}

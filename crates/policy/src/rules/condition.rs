@@ -1,0 +1,116 @@
+//! A rule's `when`: a CEL expression over the call.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, LazyLock},
+};
+
+use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value};
+use wire::{Json, fold_case};
+
+use super::arguments::{self, Ambiguous, Keys};
+
+/// Loop steps in one evaluation, so that large arguments cannot make a condition hold a thread.
+const ITERATIONS: u64 = 100_000;
+const VARIABLES: [&str; 5] = ["args", "user", "groups", "server", "tool"];
+
+static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    env.set_options(RuntimeOptions::default().with_max_iterations(ITERATIONS));
+    let _ = env.add_extension(cel::extensions::strings);
+    Arc::new(env)
+});
+
+/// What a condition can read.
+pub struct Facts<'a> {
+    pub arguments: Json,
+    pub user: &'a str,
+    pub groups: &'a [String],
+    pub server: &'a str,
+    /// Empty for a prompt, resource or completion.
+    pub tool: &'a str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    program: Arc<Program>,
+    /// The words of its source, by their folded case: the keys that it may mean.
+    words: HashMap<String, HashSet<String>>,
+}
+
+/// The facts, read once for all the conditions of a call.
+pub(super) struct Scope(Result<(Context<'static, 'static>, Keys), Ambiguous>);
+
+impl Scope {
+    pub fn new(facts: &Facts<'_>) -> Self {
+        Self(arguments::read(&facts.arguments).map(|(args, keys)| {
+            let mut context = Context::with_env(ENV.clone());
+            let values = [
+                args,
+                facts.user.into(),
+                facts.groups.to_vec().into(),
+                facts.server.into(),
+                facts.tool.into(),
+            ];
+            for (name, value) in VARIABLES.into_iter().zip(values) {
+                context.add_variable_from_value(name, value);
+            }
+            (context, keys)
+        }))
+    }
+}
+
+impl Condition {
+    pub fn compile(source: &str) -> Result<Self, String> {
+        let program = ENV.compile(source).map_err(|errors| {
+            errors.errors.first().map_or_else(|| errors.to_string(), |error| error.msg.clone())
+        })?;
+        // Type names, as in `type(args.n) == int`, count as variables too.
+        let resolves = |name: &&str| {
+            VARIABLES.contains(name)
+                || ENV
+                    .compile(name)
+                    .is_ok_and(|alone| alone.execute(&Context::with_env(ENV.clone())).is_ok())
+        };
+        if let Some(unknown) =
+            program.references().variables().into_iter().find(|name| !resolves(name))
+        {
+            return Err(format!("`{unknown}` is unknown; there are {}", VARIABLES.join(", ")));
+        }
+        let identifiers = source.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let mut words = HashMap::<_, HashSet<_>>::new();
+        for word in identifiers.chain(source.split(['"', '\''])) {
+            words.entry(fold_case(word)).or_default().insert(word.to_owned());
+        }
+        Ok(Self { program: Arc::new(program), words })
+    }
+
+    pub(super) fn holds(&self, scope: &Scope) -> Result<bool, String> {
+        let (context, keys) = scope.0.as_ref().map_err(Ambiguous::to_string)?;
+        // `has(args.force)` would miss a `Force` that the server reads as `force`.
+        let is_miscased = |(key, folded): &(&String, &String)| {
+            self.words.get(*folded).is_some_and(|meant| !meant.contains(*key))
+        };
+        if let Some((key, _)) = keys.iter().find(is_miscased) {
+            return Err(format!(
+                "the key {key:?} differs only in case from one that the rule reads"
+            ));
+        }
+        match self.program.execute(context) {
+            Ok(Value::Bool(holds)) => Ok(holds),
+            Ok(_) => Err("it is neither true nor false".into()),
+            Err(error) => Err(describe(&error)),
+        }
+    }
+}
+
+/// The library's own messages quote values, which must stay out of logs and the audit trail.
+fn describe(error: &ExecutionError) -> String {
+    match error {
+        ExecutionError::NoSuchKey(key) => format!("the call has no {key:?}"),
+        ExecutionError::UndeclaredReference(name) => {
+            format!("there is no {name:?} for these types")
+        }
+        _ => "an argument has a type or size that it cannot work with".into(),
+    }
+}
