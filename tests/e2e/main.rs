@@ -29,6 +29,7 @@ mod questions;
 mod reload;
 mod resources;
 mod rmcp_client;
+mod secrets;
 mod sessions;
 mod skills;
 mod sse_clients;

@@ -13,6 +13,7 @@ mod file;
 mod model;
 mod read;
 mod save;
+mod secrets;
 mod server;
 mod source;
 mod template;
@@ -24,6 +25,7 @@ pub use file::json_schema;
 pub use model::{Auth, Config, Key, Limits};
 pub use save::save_enabled;
 pub use server::{
-    Http, HttpTransport, Launch, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable, Workspace,
+    Http, HttpTransport, Launch, Masking, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable,
+    Workspace,
 };
 pub use template::Template;

@@ -16,6 +16,7 @@ pub struct Server {
     pub enabled: bool,
     pub trusted: bool,
     pub prefix: bool,
+    pub mask: Masking,
     pub share: Share,
     /// Renewed by progress.
     pub timeout: Duration,
@@ -62,6 +63,14 @@ pub enum Share {
     #[default]
     User,
     Everyone,
+}
+
+/// What is replaced in a server's results.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Masking {
+    /// The secrets that the gateway holds.
+    pub secrets: bool,
+    pub patterns: Vec<policy::TextPattern>,
 }
 
 /// Which of a server's questions are passed on to clients.
@@ -132,6 +141,7 @@ impl Server {
             enabled: true,
             trusted: false,
             prefix: true,
+            mask: Masking::default(),
             share: Share::default(),
             timeout: Self::TIMEOUT,
             max_timeout: Self::MAX_TIMEOUT,

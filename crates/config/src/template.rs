@@ -18,6 +18,7 @@ pub struct Template {
 #[derive(Clone, PartialEq, Eq)]
 enum Part {
     Text(String),
+    Variable { name: String, value: String },
     User,
     UserDir,
 }
@@ -50,7 +51,7 @@ impl Template {
     pub fn render(&self, user: &str, user_dir: &Path) -> String {
         let user_dir = user_dir.to_string_lossy();
         let texts = self.parts.iter().map(|part| match part {
-            Part::Text(text) => text,
+            Part::Text(text) | Part::Variable { value: text, .. } => text,
             Part::User => user,
             Part::UserDir => &user_dir,
         });
@@ -58,7 +59,7 @@ impl Template {
     }
 
     pub fn is_per_user(&self) -> bool {
-        self.parts.iter().any(|part| !matches!(part, Part::Text(_)))
+        self.parts.iter().any(|part| matches!(part, Part::User | Part::UserDir))
     }
 
     pub fn uses_user_dir(&self) -> bool {
@@ -70,6 +71,14 @@ impl Template {
         &self.written
     }
 
+    /// The variables that went into it, each with its value.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Variable { name, value } => Some((name.as_str(), value.as_str())),
+            _ => None,
+        })
+    }
+
     /// What it would be for some user, to be validated.
     pub(crate) fn sample(&self) -> String {
         self.render("user", Path::new("/user"))
@@ -79,7 +88,8 @@ impl Template {
     pub(crate) fn under(mut self, folder: &Path) -> Self {
         if Path::new(&self.sample()).is_relative() {
             let is_folder = self.sample() == ".";
-            if let Some(Part::Text(text)) = self.parts.first_mut()
+            if let Some(Part::Text(text) | Part::Variable { value: text, .. }) =
+                self.parts.first_mut()
                 && (is_folder || text.starts_with("./"))
             {
                 text.drain(..text.len().min(2));
@@ -160,7 +170,7 @@ impl Parser<'_> {
             "user_dir" => Ok(vec![Part::UserDir]),
             // As in a shell, a default also stands in for an empty value.
             _ => match (self.env)(name).filter(|value| !value.is_empty() || default.is_none()) {
-                Some(value) => Ok(vec![Part::Text(value)]),
+                Some(value) => Ok(vec![Part::Variable { name: name.into(), value }]),
                 None => default.unwrap_or_else(|| Err(name.into())),
             },
         })

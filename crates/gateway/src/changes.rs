@@ -6,12 +6,13 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use wire::{ListKind, Object, User};
 
-use crate::{Caller, Gateway, catalogue::Fingerprints};
+use crate::{Caller, Gateway, catalogue::Fingerprints, road::mask};
 
 /// Notifications that one stream may have unread; more are dropped. List changes never are.
 const BACKLOG: usize = 1024;
 
 /// A server's notification that belongs to no call.
+#[derive(Clone)]
 pub struct Note {
     pub server: Arc<str>,
     pub method: String,
@@ -89,12 +90,22 @@ impl Feed {
                 rebuilt = self.rebuilt.changed() => rebuilt.ok()?,
                 note = self.notes.recv() => {
                     let note = note?;
-                    if self.gateway.catalogue(&self.caller).server(&note.server).is_some() {
+                    if let Some(note) = self.fit(note) {
                         return Some(Change::Note(note));
                     }
                 }
             }
         }
+    }
+
+    /// `None` if its server is not for this caller.
+    fn fit(&self, note: Arc<Note>) -> Option<Arc<Note>> {
+        let catalogue = self.gateway.catalogue(&self.caller);
+        let server = &catalogue.sources[catalogue.server(&note.server)?].server;
+        let Some(mask) = mask::of(server.config()) else { return Some(note) };
+        let mut note = Note::clone(&note);
+        mask::object(&mask, &mut note.params);
+        Some(Arc::new(note))
     }
 }
 

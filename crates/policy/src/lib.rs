@@ -1,11 +1,13 @@
 //! Names, trust, rules and profiles: pure decisions, no I/O.
 
+mod mask;
 mod names;
 mod pattern;
 mod profile;
 mod rules;
 mod trust;
 
+pub use mask::{Mask, TextPattern};
 pub use names::{Namespace, assign_names, stem};
 pub use pattern::{Pattern, ToolPattern};
 pub use profile::{Override, Profile};

@@ -3,6 +3,7 @@
 use std::{error::Error, time::Duration};
 
 use http::StatusCode;
+use telemetry::secrets::redact;
 use wire::call::{Failure, FailureKind, Ran};
 
 /// Each text follows the server's name. It reaches clients, so it holds no URL, header or variable.
@@ -56,7 +57,7 @@ impl Fault {
             Kind::Unauthorized => "; the gateway's operator must renew its credentials",
             _ => "",
         };
-        Failure::new(kind, ran, format!("The server {server:?} {self}{advice}"))
+        Failure::new(kind, ran, redact(&format!("The server {server:?} {self}{advice}")))
     }
 
     pub fn unanswering() -> Self {
@@ -75,9 +76,9 @@ impl Fault {
     /// For the operator.
     pub fn cause(&self) -> String {
         match self {
-            Self::Unavailable(cause) | Self::Lost(cause) => cause.clone(),
+            Self::Unavailable(cause) | Self::Lost(cause) => redact(cause).into(),
             Self::SessionGone => "its session has ended".into(),
-            other => format!("it {other}"),
+            other => redact(&format!("it {other}")).into(),
         }
     }
 

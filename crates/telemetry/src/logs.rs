@@ -40,9 +40,11 @@ where
 }
 
 fn write_field(out: &mut Writer<'_>, field: &Field, value: &dyn fmt::Debug) -> fmt::Result {
+    let value = format!("{value:?}");
+    let value = crate::secrets::redact(&value);
     match field.name() {
-        "message" => write!(Escaped(out), "{value:?}"),
-        name => write!(Escaped(out), "{name}={value:?}"),
+        "message" => write!(Escaped(out), "{value}"),
+        name => write!(Escaped(out), "{name}={value}"),
     }
 }
 

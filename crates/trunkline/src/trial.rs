@@ -28,6 +28,7 @@ impl Trial {
             limits: config.limits.clone(),
             notices: Arc::new(drop),
         };
+        telemetry::secrets::hold(config.secrets());
         let fleet = Fleet::default();
         fleet.apply(
             settings,

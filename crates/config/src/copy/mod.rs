@@ -14,6 +14,7 @@ use indexmap::IndexMap;
 use toml_edit::{Key, Table};
 
 use self::secrets::Vault;
+pub(crate) use self::secrets::{is_token, names_a_secret};
 use crate::{
     Config, ConfigError,
     disk::{self, Opened},

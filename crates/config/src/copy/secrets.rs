@@ -191,7 +191,7 @@ impl Vault<'_> {
     }
 }
 
-fn names_a_secret(name: &str) -> bool {
+pub(crate) fn names_a_secret(name: &str) -> bool {
     name.to_lowercase().split(|c: char| !c.is_ascii_alphabetic()).any(|word| {
         ["pat", "sig", "pw", "jwt"].contains(&word)
             || SECRET_ENDINGS.iter().any(|it| word.ends_with(it))
@@ -203,7 +203,7 @@ fn is_token_part(c: char) -> bool {
 }
 
 /// Whether a word has a known prefix, or is long and no name that a person would choose.
-fn is_token(word: &str) -> bool {
+pub(crate) fn is_token(word: &str) -> bool {
     let is_digit = |pair: &[u8], at: usize| pair[at].is_ascii_digit();
     let changes =
         word.as_bytes().windows(2).filter(|it| is_digit(it, 0) != is_digit(it, 1)).count();

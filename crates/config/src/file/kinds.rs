@@ -289,3 +289,13 @@ impl Word for Question {
         &[("elicitation", Self::Elicitation), ("sampling", Self::Sampling), ("roots", Self::Roots)];
     const LISTED: &str = r#""elicitation", "sampling" or "roots""#;
 }
+
+impl Kind for policy::TextPattern {
+    const NAME: &str = "regular expression";
+    const EXPECTED: &str =
+        "a regular expression that does not match empty text, without look-around";
+
+    fn parse(text: &str) -> Option<Self> {
+        Self::parse(text)
+    }
+}

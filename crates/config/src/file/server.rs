@@ -53,6 +53,11 @@ pub(crate) struct ServerTable {
     /// which the first in the file that offers a name has it.
     #[schemars(extend("default" = true))]
     pub prefix: Option<Setting<bool>>,
+    /// Replaces the secrets that the gateway holds in its results.
+    #[schemars(extend("default" = false))]
+    pub mask: Option<Setting<bool>>,
+    /// Replaces what matches these in its results.
+    pub mask_patterns: Option<Vec<Setting<policy::TextPattern>>>,
     /// Gives each user their own process or session, or everyone the same. `everyone` suits a server
     /// that keeps no state, or must be the only writer of its files.
     #[schemars(extend("default" = "user"))]

@@ -39,6 +39,8 @@ impl Reader<'_> {
         self.update("enabled", table.enabled, &mut server.enabled)?;
         self.update("trusted", table.trusted, &mut server.trusted)?;
         self.update("prefix", table.prefix, &mut server.prefix)?;
+        self.update("mask", table.mask, &mut server.mask.secrets)?;
+        server.mask.patterns = self.values("mask_patterns", table.mask_patterns.as_deref())?;
         self.update("max_concurrent", table.max_concurrent, &mut server.max_concurrent)?;
         self.update("protocol", table.protocol, &mut server.protocol)?;
         if let Some(relay) = &table.relay {

@@ -2,7 +2,7 @@
 
 use wire::{Json, Object, SKILLS};
 
-use super::Source;
+use super::{Hidden, Source};
 
 /// Extensions that pass through the gateway as they are. Others have methods to be routed.
 const EXTENSIONS: [&str; 1] = ["io.modelcontextprotocol/ui"];
@@ -12,7 +12,10 @@ pub fn capabilities(sources: &[Source], all: &[Source]) -> Object {
     let first = |path: &[&str]| sources.iter().find_map(|source| source.capability(path));
     let any = |path: &[&str]| first(path).is_some();
     // A list outlasts a veto, so that a client told of the change can read that it is empty.
-    let is_known = |list| all.iter().any(|source| source.capability(&[list]).is_some());
+    let is_due =
+        |source: &&Source| source.is_offered || matches!(source.plan, Err(Hidden::ServerOff));
+    let is_known =
+        |list| all.iter().filter(is_due).any(|source| source.capability(&[list]).is_some());
     // Servers come and go, so any list can change.
     let list = || Object::new().with("listChanged", true);
 

@@ -51,6 +51,7 @@ impl Gateway {
     /// Returns at once. Servers whose settings and desired state are as before are left alone.
     pub(crate) fn enforce(&self, setup: Arc<Setup>) {
         let config = &setup.config;
+        telemetry::secrets::hold(config.secrets());
         let settings = Settings {
             state_dir: config.state_dir.clone(),
             max_message: config.max_message,

@@ -11,6 +11,7 @@ use wire::call::{Event, EventReceiver, Events, Failure, FailureKind, Outcome, Ra
 pub struct LiveCall {
     events: EventReceiver,
     state: State,
+    mask: Option<Box<policy::Mask>>,
 }
 
 enum State {
@@ -27,10 +28,11 @@ pub enum Step {
 
 impl LiveCall {
     pub(super) fn new<F: Future<Output = Outcome> + Send + 'static>(
+        mask: Option<Box<policy::Mask>>,
         run: impl FnOnce(Events) -> F,
     ) -> Self {
         let (sender, events) = events();
-        Self { events, state: State::Running(Box::pin(run(sender))) }
+        Self { events, mask, state: State::Running(Box::pin(run(sender))) }
     }
 
     /// Safe to cancel. Nothing follows [`Step::Done`].
@@ -40,21 +42,33 @@ impl LiveCall {
 
     /// An event that is already waiting.
     pub fn try_next_event(&mut self) -> Option<Event> {
-        self.events.try_next()
+        self.events.try_next().map(|event| self.masked(event))
+    }
+
+    fn masked(&self, mut event: Event) -> Event {
+        if let Some(mask) = &self.mask {
+            super::mask::event(mask, &mut event);
+        }
+        event
     }
 
     pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Step> {
+        // Reading these first makes a slow client slow its own call, where the transport allows.
+        if let Some(event) = self.try_next_event() {
+            return Poll::Ready(Step::Event(event));
+        }
         if let State::Running(call) = &mut self.state {
-            // Reading these first makes a slow client slow its own call, where the transport allows.
-            if let Some(event) = self.events.try_next() {
-                return Poll::Ready(Step::Event(event));
-            }
             match call.poll_unpin(context) {
                 Poll::Ready(outcome) => self.state = State::Finished(outcome),
-                Poll::Pending => return self.events.poll_next(context).map(Step::Event),
+                Poll::Pending => {
+                    return self
+                        .events
+                        .poll_next(context)
+                        .map(|event| Step::Event(self.masked(event)));
+                }
             }
         }
-        if let Some(event) = self.events.try_next() {
+        if let Some(event) = self.try_next_event() {
             return Poll::Ready(Step::Event(event));
         }
         match std::mem::replace(&mut self.state, State::Delivered) {

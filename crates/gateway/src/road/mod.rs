@@ -5,6 +5,7 @@ mod decide;
 mod gaps;
 mod links;
 mod live;
+pub mod mask;
 mod resolve;
 mod rounds;
 mod tasks;
@@ -91,7 +92,7 @@ impl Routed {
     }
 
     pub fn start(self, rounds: Rounds) -> LiveCall {
-        LiveCall::new(|events| self.run(rounds, events))
+        LiveCall::new(mask::of(self.source().server.config()), |events| self.run(rounds, events))
     }
 
     async fn run(mut self, rounds: Rounds, events: Events) -> Outcome {
@@ -127,6 +128,9 @@ impl Routed {
             outcome = Box::pin(self.fit_task(outcome, events)).await;
         }
         self.expose_uris(&mut outcome);
+        if let Some(mask) = mask::of(self.source().server.config()) {
+            mask::outcome(&mask, &mut outcome);
+        }
         outcome
     }
 }

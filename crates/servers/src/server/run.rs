@@ -32,6 +32,7 @@ fn essence(config: &config::Server) -> config::Server {
         enabled: Default::default(),
         trusted: Default::default(),
         prefix: Default::default(),
+        mask: Default::default(),
         launch: config.launch.clone().map_err(unplaced),
         ..config.clone()
     }

@@ -4,6 +4,7 @@ mod long_string;
 mod object;
 mod scan;
 mod skip;
+mod strings;
 mod value;
 
 pub use object::{Object, fold_case};

@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use telemetry::secrets::redact;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 const KEPT: usize = 2048;
+const LONGEST_SECRET: usize = 512;
 const KEPT_IN_JOURNAL: usize = 64 << 10;
 
 /// The end of what a child wrote to its standard error. For the operator only: it may hold secrets.
@@ -42,7 +44,15 @@ impl Tail {
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(self.bytes.lock().trim_ascii()).into_owned()
+        let bytes = self.bytes.lock();
+        // Where the start was cut off, the first word could be the rest of a secret.
+        let cut = bytes
+            .iter()
+            .take(LONGEST_SECRET)
+            .position(u8::is_ascii_whitespace)
+            .unwrap_or(LONGEST_SECRET);
+        let whole = if bytes.len() < self.kept { &bytes[..] } else { &bytes[cut..] };
+        redact(&String::from_utf8_lossy(whole.trim_ascii())).into_owned()
     }
 }
 
@@ -54,7 +64,7 @@ mod tests {
     async fn only_the_end_of_a_flood_is_kept() {
         let tail = Tail::copied_to(Tail::journal());
         tail.drain(format!("{}the end", "x".repeat(1 << 20)).as_bytes()).await;
-        assert_eq!(tail.text().len(), KEPT);
+        assert_eq!(tail.text().len(), KEPT - LONGEST_SECRET);
         assert!(tail.text().ends_with("xthe end"));
     }
 }

@@ -1,0 +1,72 @@
+//! The secrets that this process holds. Whatever it writes for people passes through here.
+//!
+//! They are global, as the log is. One that was replaced stays hidden, since it may still be valid.
+
+use std::{
+    borrow::Cow,
+    collections::BTreeSet,
+    sync::{Arc, LazyLock, Mutex, PoisonError},
+};
+
+use arc_swap::ArcSwap;
+use policy::{Mask, TextPattern};
+use wire::Json;
+
+/// Anything shorter would match ordinary words.
+const SHORTEST: usize = 6;
+/// The keys that the gateway mints, of which it keeps only hashes.
+const MINTED_KEY: &str = r"tl_[A-Za-z0-9_-]{43}";
+
+static VALUES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+static MASK: LazyLock<ArcSwap<Mask>> =
+    LazyLock::new(|| ArcSwap::from_pointee(mask_of(&BTreeSet::new())));
+
+/// Hides these from now on.
+pub fn hold(secrets: impl IntoIterator<Item = String>) {
+    let mut values = VALUES.lock().unwrap_or_else(PoisonError::into_inner);
+    let before = values.len();
+    values
+        .extend(secrets.into_iter().filter(|secret| secret.len() >= SHORTEST).flat_map(spellings));
+    if values.len() > before {
+        MASK.store(Arc::new(mask_of(&values)));
+    }
+}
+
+pub fn mask() -> Arc<Mask> {
+    MASK.load_full()
+}
+
+pub fn redact(text: &str) -> Cow<'_, str> {
+    MASK.load().text(text)
+}
+
+pub fn redact_json(json: Json) -> Json {
+    MASK.load().json(&json).unwrap_or(json)
+}
+
+fn mask_of(values: &BTreeSet<String>) -> Mask {
+    Mask::of_values(values.iter().map(String::as_str))
+        .and(TextPattern::parse(MINTED_KEY).as_slice())
+}
+
+/// As it is, and as it looks once a program has put it in quotes or in a URL.
+fn spellings(secret: String) -> [String; 4] {
+    let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+    let in_url = percent_encoding::utf8_percent_encode(&secret, URL_ESCAPES).to_string();
+    [unquoted(Json::from(&*secret).to_string()), unquoted(format!("{secret:?}")), in_url, secret]
+}
+
+const URL_ESCAPES: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_in_quotes_and_in_urls() {
+        hold([r#"pa"ss/word"#.to_owned(), "true".to_owned()]);
+        let text = r#"pa"ss/word pa\"ss/word pa%22ss%2Fword true"#;
+        assert_eq!(redact(text), "[redacted] [redacted] [redacted] true");
+    }
+}
