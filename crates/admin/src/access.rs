@@ -11,7 +11,10 @@ use axum::{
 };
 use gateway::{Caller, Gateway, TurnedAway};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    record::Record,
+};
 
 /// Anyone whom the MCP endpoint would let in.
 #[derive(Clone)]
@@ -57,6 +60,7 @@ pub async fn admit(
     next: Next,
 ) -> Result<Response> {
     let user = User::admit(&gateway, request.headers())?;
+    Record::of(&request).inspect(|record| record.set_user(user.name()));
     request.extensions_mut().insert(user);
     Ok(next.run(request).await)
 }

@@ -1,7 +1,7 @@
 //! Why a request failed, and the one place where that becomes a response.
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::rejection::{JsonRejection, PathRejection},
     http::{StatusCode, header},
     response::{AppendHeaders, IntoResponse, Response},
@@ -9,7 +9,10 @@ use axum::{
 use config::ConfigError;
 use gateway::{ControlError, TurnedAway};
 
-use crate::types::{ErrorBody, ErrorDetail};
+use crate::{
+    record::ErrorCode,
+    types::{ErrorBody, ErrorDetail},
+};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -96,6 +99,6 @@ impl IntoResponse for Error {
         };
         let headers = AppendHeaders(challenge.map(|value| (header::WWW_AUTHENTICATE, value)));
         let error = ErrorDetail { code: code.into(), message };
-        (status, headers, Json(ErrorBody { error })).into_response()
+        (status, headers, Extension(ErrorCode(code)), Json(ErrorBody { error })).into_response()
     }
 }

@@ -8,8 +8,12 @@ use axum::{
     http::request::Parts,
 };
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    record::Record,
+};
 
 /// A route that needs more sets its own `DefaultBodyLimit`.
 pub const MAX_BODY: usize = 64 << 10;
@@ -24,8 +28,11 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let record = Record::of(&request);
         let read = tokio::time::timeout(READ_WITHIN, Json::from_request(request, state));
-        Ok(Self(read.await.map_err(|_| Error::SlowBody)??.0))
+        let Json::<Box<RawValue>>(body) = read.await.map_err(|_| Error::SlowBody)??;
+        record.inspect(|record| record.set_body(body.get()));
+        Ok(Self(Json::from_bytes(body.get().as_bytes())?.0))
     }
 }
 

@@ -9,6 +9,7 @@ mod api;
 mod error;
 mod events;
 mod input;
+mod record;
 pub mod types;
 
 use std::sync::Arc;

@@ -22,7 +22,7 @@ pub use apps::places::usual_files;
 pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;
-pub use model::{Auth, Config, Key, Limits};
+pub use model::{Audit, Auth, Config, Key, Limits};
 pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Masking, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable,

@@ -33,6 +33,7 @@ pub struct Config {
     pub policy: Policy,
     pub profiles: Vec<Arc<Profile>>,
     pub limits: Limits,
+    pub audit: Audit,
     pub path: Option<PathBuf>,
     /// The other files that it was read from, or would be if they existed.
     pub inputs: Vec<PathBuf>,
@@ -57,6 +58,7 @@ impl Default for Config {
             policy: Policy::default(),
             profiles: Vec::new(),
             limits: Limits::default(),
+            audit: Audit::default(),
             path: None,
             inputs: Vec::new(),
             warnings: Vec::new(),
@@ -86,6 +88,29 @@ pub struct Key {
     pub key: SecretString,
     pub groups: Vec<String>,
     pub admin: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Audit {
+    pub enabled: bool,
+    pub arguments: bool,
+    pub results: bool,
+    pub max_age: Duration,
+    pub max_size: u64,
+    pub queue: usize,
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            arguments: false,
+            results: false,
+            max_age: Duration::from_hours(90 * 24),
+            max_size: 2 << 30,
+            queue: 32 << 20,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

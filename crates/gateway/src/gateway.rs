@@ -13,7 +13,7 @@ use tokio::{sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Caller, Setup,
+    Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     road::Ledger,
@@ -31,6 +31,7 @@ pub struct Gateway {
     pub(crate) fleet: Fleet,
     pub(crate) notices: Arc<dyn Fn(Notice) + Send + Sync>,
     pub(crate) store: Store,
+    pub(crate) audit: Arc<Audit>,
     pub(crate) sealer: Sealer,
     pub(crate) catalogues: Arc<Catalogues>,
     pub(crate) listeners: Arc<Listeners>,
@@ -39,6 +40,8 @@ pub struct Gateway {
     pub(crate) calls: TaskTracker,
     pub(crate) stopping: CancellationToken,
     started: CancellationToken,
+    /// Cancelled just before the store closes.
+    closing: CancellationToken,
 }
 
 impl Gateway {
@@ -59,6 +62,7 @@ impl Gateway {
             notices: Arc::new(notice_router(&catalogues, &listeners, &status_changed)),
             status_changed,
             store,
+            audit: Arc::default(),
             sealer,
             catalogues,
             listeners,
@@ -67,8 +71,12 @@ impl Gateway {
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
             started: CancellationToken::new(),
+            closing: CancellationToken::new(),
         });
         gateway.enforce(setup);
+        tokio::spawn(
+            gateway.closing.clone().run_until_cancelled_owned(gateway.clone().write_audit()),
+        );
 
         let (servers, on_started) = (gateway.fleet.servers(), gateway.started.clone().drop_guard());
         tokio::spawn(async move {
@@ -109,6 +117,8 @@ impl Gateway {
         // Holding the turn, so that no reload starts a server after this.
         let _turn = self.steering.lock().await;
         self.fleet.stop().await;
+        self.flush_audit().await;
+        self.closing.cancel();
         self.store.close().await;
     }
 

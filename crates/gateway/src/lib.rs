@@ -3,6 +3,7 @@
 //! `endpoint` depends on `road`, which depends on `catalogue`. Only `endpoint` knows a revision or a
 //! transport.
 
+mod audit;
 mod caller;
 mod catalogue;
 mod changes;
@@ -13,6 +14,7 @@ mod gateway;
 mod road;
 mod setup;
 
+pub use audit::{AdminAction, Audit};
 pub use caller::Caller;
 pub use catalogue::{Withheld, withheld};
 pub use control::{ControlError, ServerStatus, Status};

@@ -8,6 +8,10 @@ pub enum StoreError {
     Open { path: PathBuf, source: Box<StoreError> },
     #[error("it has format {found}, and this release reads up to {known}; run a newer release")]
     TooNew { found: i64, known: usize },
+    #[error("the audit rows from id {0} are damaged")]
+    DamagedAudit(i64),
+    #[error("cannot pack audit rows: {0}")]
+    Pack(#[from] postcard::Error),
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
 }

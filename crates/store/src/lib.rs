@@ -2,6 +2,7 @@
 //!
 //! Queries keep to the SQL that SQLite and PostgreSQL share. Times are milliseconds since 1970.
 
+pub mod audit;
 mod error;
 mod keys;
 mod migrations;

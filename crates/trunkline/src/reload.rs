@@ -6,6 +6,7 @@
 use std::{fs, os::unix::fs::MetadataExt, path::PathBuf, sync::Arc, time::Duration};
 
 use gateway::Gateway;
+use store::audit::Outcome;
 use tokio::{signal::unix::Signal, task::spawn_blocking, time::sleep};
 
 const POLL_EVERY: Duration = Duration::from_millis(250);
@@ -25,10 +26,16 @@ pub async fn follow(gateway: Arc<Gateway>, mut hangup: Signal, mut loaded: Stamp
         // A file that is still changing may be half written.
         if is_asked || (seen != loaded && seen == last_seen) {
             loaded = seen.clone();
-            let _already_logged = gateway.reload().await;
+            reload(&gateway, if is_asked { "SIGHUP" } else { "a changed file" }).await;
         }
         last_seen = seen;
     }
+}
+
+async fn reload(gateway: &Arc<Gateway>, cause: &str) {
+    let mut action = gateway.begin_action("reload", cause);
+    // Why it failed is in the log and the status.
+    action.outcome = gateway.reload().await.map_or(Outcome::Failed, |()| Outcome::Ok);
 }
 
 /// How the files stand now. Taken right after the first load, it is what later polls compare with.

@@ -18,7 +18,7 @@ use gateway::Gateway;
 use crate::{
     access,
     error::{Error, Result},
-    input,
+    input, record,
 };
 
 type Routes = Router<Arc<Gateway>>;
@@ -32,8 +32,9 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
         .fallback(async || Error::NoSuchPath)
         .method_not_allowed_fallback(async || Error::WrongMethod)
         .layer(DefaultBodyLimit::max(input::MAX_BODY))
-        .layer(from_fn(finish_changes))
         .layer(from_fn_with_state(gateway.clone(), access::admit))
+        .layer(from_fn_with_state(gateway.clone(), record::record))
+        .layer(from_fn(finish_changes))
         .layer(map_response(keep_private))
 }
 

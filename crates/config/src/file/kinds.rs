@@ -104,6 +104,19 @@ impl Kind for Duration {
     }
 }
 
+/// How long records are kept. A law may ask for years, and `6m`, typed for months, would erase them.
+pub(crate) struct Age(pub Duration);
+
+impl Kind for Age {
+    const NAME: &str = "duration";
+    const EXPECTED: &str = r#"a duration such as "90days" or "6months", from 1day to 100years"#;
+
+    fn parse(text: &str) -> Option<Self> {
+        let allowed = Duration::from_hours(24)..=Duration::from_hours(100 * 366 * 24);
+        humantime::parse_duration(text.trim()).ok().filter(|age| allowed.contains(age)).map(Self)
+    }
+}
+
 pub(crate) struct Size(pub usize);
 
 impl Kind for Size {

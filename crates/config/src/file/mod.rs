@@ -1,5 +1,6 @@
 //! The shape of `gateway.toml`. The comments on its fields are the text of the reference.
 
+mod audit;
 pub(crate) mod kinds;
 mod policy;
 mod server;
@@ -16,6 +17,7 @@ use url::Url;
 
 use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, UserName};
 pub(crate) use self::{
+    audit::AuditTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     server::ServerTable,
     setting::Setting,
@@ -79,6 +81,7 @@ pub(crate) struct File {
     #[schemars(with = "Option<IndexMap<String, ProfileTable>>")]
     pub profiles: Option<Named<ProfileTable>>,
     pub limits: Option<LimitsTable>,
+    pub audit: Option<AuditTable>,
 }
 
 /// Who may call.

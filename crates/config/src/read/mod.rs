@@ -1,6 +1,7 @@
 //! From the file's text to a [`Config`].
 
 mod approval;
+mod audit;
 mod imports;
 mod keys;
 mod launch;
@@ -98,6 +99,7 @@ impl Reader<'_> {
             auth,
             keys: self.keys(&file.keys.unwrap_or_default(), auth)?,
             limits: self.limits(file.limits.unwrap_or_default())?,
+            audit: self.audit(file.audit.unwrap_or_default())?,
             policy: self.policy(file.policy.unwrap_or_default())?,
             profiles,
             path: Some(path.into()),

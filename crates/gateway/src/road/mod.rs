@@ -6,6 +6,7 @@ mod gaps;
 mod links;
 mod live;
 pub mod mask;
+mod record;
 mod resolve;
 mod rounds;
 mod tasks;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use live::{LiveCall, Step};
 use policy::Action;
+use record::Record;
 pub use resolve::RouteError;
 use resolve::Target;
 pub use tasks::Ledger;
@@ -56,6 +58,7 @@ pub struct Routed {
     catalogue: Arc<Catalogue>,
     target: Target,
     call: Call,
+    record: Record,
 }
 
 impl Gateway {
@@ -65,6 +68,7 @@ impl Gateway {
         caller: &Arc<Caller>,
         mut call: Call,
     ) -> Result<Routed, RouteError> {
+        let record = Record::begin(self, caller, &call);
         let mut catalogue = self.catalogue(caller);
         let mut target = match method::is_about_task(call.method) {
             true => self.resolve_task(&catalogue, caller.user(), &call),
@@ -75,13 +79,12 @@ impl Gateway {
             catalogue = Box::pin(self.settled_catalogue(caller)).await;
             target = resolve::resolve(&catalogue, &self.links, caller.user(), &mut call);
         }
-        Ok(Routed {
-            gateway: self.clone(),
-            caller: caller.clone(),
-            catalogue,
-            target: target?,
-            call,
-        })
+        let target = match target {
+            Ok(target) => target,
+            Err(error) => return Err(Box::pin(record.unrouted(&catalogue, error)).await),
+        };
+        let (gateway, caller) = (self.clone(), caller.clone());
+        Ok(Routed { gateway, caller, catalogue, target, call, record }.found())
     }
 }
 
@@ -91,17 +94,25 @@ impl Routed {
         &self.call
     }
 
-    pub fn start(self, rounds: Rounds) -> LiveCall {
-        LiveCall::new(mask::of(self.source().server.config()), |events| self.run(rounds, events))
+    /// For an endpoint that finds fault with the request only now.
+    pub fn abandon(mut self, cause: &'static str) {
+        self.record.settle(store::audit::Outcome::Failed, cause);
     }
 
-    async fn run(mut self, rounds: Rounds, events: Events) -> Outcome {
+    pub fn start(self, rounds: Rounds) -> LiveCall {
+        LiveCall::new(mask::of(self.source().server.config()), |events| {
+            self.run_recorded(rounds, events)
+        })
+    }
+
+    async fn run(&mut self, rounds: Rounds, events: Events) -> Outcome {
         let _in_flight = self.gateway.calls.token();
         if self.gateway.calls.is_closed() {
             return Failure::new(FailureKind::Unavailable, Ran::No, "The gateway is shutting down")
                 .into();
         }
         let decision = self.decide();
+        self.record.decided(&decision);
         if decision.action != Action::Allow {
             return decide::refusal(&decision).into();
         }
@@ -125,6 +136,9 @@ impl Routed {
         if self.call.method == method::CALL_TOOL
             && (matches!(outcome, Outcome::Task(_)) || matches!(self.call.tasks, Taking::Wanted(_)))
         {
+            if !matches!(outcome, Outcome::Task(_)) {
+                self.record.judge(&outcome);
+            }
             outcome = Box::pin(self.fit_task(outcome, events)).await;
         }
         self.expose_uris(&mut outcome);

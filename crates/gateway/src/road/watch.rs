@@ -10,6 +10,7 @@ use wire::{
     method,
 };
 
+use super::Routed;
 use crate::{Caller, Gateway, changes::Note};
 
 /// A client's subscription to one resource, which ends when this is dropped.
@@ -30,23 +31,31 @@ impl Gateway {
         uri: Json,
     ) -> Result<Watch, Outcome> {
         let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &uri));
-        let routed =
+        let mut routed =
             self.route(caller, call).await.map_err(|error| Outcome::Error(error.into()))?;
-        let decision = routed.decide();
-        if decision.action != Action::Allow {
-            return Err(super::decide::refusal(&decision).into());
-        }
-        let server = &routed.source().server;
         let own_uri = routed.call.params.str("uri").unwrap_or_default().into_owned();
-        let subscription = server.subscribe(caller.user(), &own_uri).await?;
+        let subscription = routed.subscribe(&own_uri).await;
+        routed.record.end(subscription.as_ref().err().unwrap_or(&Outcome::Result(Object::new())));
         Ok(Watch {
             uri: uri.as_str().unwrap_or_default().into_owned(),
             own_uri,
-            server: server.config().name.clone(),
+            server: routed.server_name().into(),
             gateway: self.clone(),
             caller: caller.clone(),
-            _subscription: subscription,
+            _subscription: subscription?,
         })
+    }
+}
+
+impl Routed {
+    async fn subscribe(&mut self, own_uri: &str) -> Result<Subscription, Outcome> {
+        self.record.wait_for_room().await?;
+        let decision = self.decide();
+        self.record.decided(&decision);
+        if decision.action != Action::Allow {
+            return Err(super::decide::refusal(&decision).into());
+        }
+        self.source().server.subscribe(self.caller.user(), own_uri).await
     }
 }
 

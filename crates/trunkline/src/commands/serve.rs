@@ -1,13 +1,13 @@
 use std::{
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use auth::{FirstKeys, Sealer};
 use config::Config;
-use gateway::Gateway;
+use gateway::{Audit, Gateway};
 use secrecy::ExposeSecret;
 use store::Store;
 use tokio::signal::unix::{SignalKind, signal};
@@ -44,10 +44,30 @@ pub fn run(args: Args) -> Result<(), Error> {
     for warning in &config.warnings {
         tracing::warn!("{warning}");
     }
-    process::block_on(serve(config, demo.as_ref()))
+    let (state_dir, mut audit) = (config.state_dir.clone(), None);
+    let served = process::block_on(serve(config, demo.as_ref(), &mut audit));
+    // Calls that outlasted the stop were dropped with the runtime, and only then left their rows.
+    match audit.filter(|audit| audit.backlog() > 0) {
+        Some(audit) => process::block_on(write_last_rows(&audit, &state_dir)).and(served),
+        None => served,
+    }
 }
 
-async fn serve(config: Config, demo: Option<&Demo>) -> Result<(), Error> {
+async fn write_last_rows(audit: &Audit, state_dir: &Path) -> Result<(), Error> {
+    let write = async {
+        let store = Store::open(state_dir).await?;
+        audit.flush(&store).await?;
+        store.close().await;
+        Ok(())
+    };
+    write.await.inspect_err(|_| tracing::error!("the last audit rows could not be written"))
+}
+
+async fn serve(
+    config: Config,
+    demo: Option<&Demo>,
+    audit: &mut Option<Arc<Audit>>,
+) -> Result<(), Error> {
     let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
     let hangup = signal(SignalKind::hangup()).map_err(Error::io("catch signals"))?;
     let loaded = reload::stamps_of(&config);
@@ -64,6 +84,7 @@ async fn serve(config: Config, demo: Option<&Demo>) -> Result<(), Error> {
     let _ = io::stdout().write_all(greeting.as_bytes());
 
     let gateway = Gateway::start(config, store, sealer).await?;
+    *audit = Some(gateway.audit().clone());
     let listener = Listener::start(socket, &gateway);
     // The demo's config is in no file.
     let reloads =

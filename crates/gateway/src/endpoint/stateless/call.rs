@@ -94,7 +94,10 @@ impl Endpoint {
                 .await
                 .map_err(|error| translated(method, error.into()))?;
             let param_headers = routed.call().param_headers.clone();
-            check_mirrored(param_headers.as_deref())?;
+            if let Err(error) = check_mirrored(param_headers.as_deref()) {
+                routed.abandon("Its headers do not match its arguments");
+                return Err(error);
+            }
             Parked {
                 live: routed.start(Rounds::ByCaller),
                 questions: Vec::new(),

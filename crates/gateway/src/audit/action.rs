@@ -1,0 +1,92 @@
+//! The row of something that steers the gateway.
+
+use std::{sync::Arc, time::Instant};
+
+use store::audit::{Facts, Kind, Label, Outcome, Row};
+
+use super::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, micros_since};
+use crate::Gateway;
+
+/// Anyone who reaches the port can be refused, and must not push the trail out that way.
+const STRANGERS_A_MINUTE: u32 = 60;
+
+/// Becomes a row when it is dropped. It never waits for room, so that an admin can act in an outage.
+pub struct AdminAction {
+    gateway: Arc<Gateway>,
+    started: Instant,
+    /// The action that switches the trail off is recorded too.
+    was_enabled: bool,
+    method: String,
+    target: String,
+    /// Empty for the gateway itself, and for a request without a valid key.
+    pub user: String,
+    pub app: String,
+    pub server: String,
+    /// JSON that holds no secret.
+    pub arguments: String,
+    pub request_bytes: u64,
+    pub outcome: Outcome,
+    pub detail: String,
+}
+
+impl Gateway {
+    /// The API does this for every request that may change something.
+    pub fn begin_action(self: &Arc<Self>, method: &str, target: &str) -> AdminAction {
+        AdminAction {
+            gateway: self.clone(),
+            started: Instant::now(),
+            was_enabled: self.config().audit.enabled,
+            method: cut(method, MAX_NAME).into(),
+            target: cut(target, MAX_TEXT).into(),
+            user: String::new(),
+            app: String::new(),
+            server: String::new(),
+            arguments: String::new(),
+            request_bytes: 0,
+            outcome: Outcome::Cancelled,
+            detail: String::new(),
+        }
+    }
+}
+
+impl AdminAction {
+    fn is_one_stranger_too_many(&self, at: i64) -> bool {
+        if !self.user.is_empty() || self.outcome != Outcome::Denied {
+            return false;
+        }
+        let (minute, mut seen) = (at / 60_000, self.gateway.audit.strangers.lock());
+        *seen = (minute, if seen.0 == minute { seen.1.saturating_add(1) } else { 1 });
+        seen.1 > STRANGERS_A_MINUTE
+    }
+}
+
+impl Drop for AdminAction {
+    fn drop(&mut self) {
+        let (settings, at) = (self.gateway.config().audit, store::now_ms());
+        if !(self.was_enabled || settings.enabled) || self.is_one_stranger_too_many(at) {
+            return;
+        }
+        let label = Label {
+            kind: Kind::Admin,
+            outcome: self.outcome,
+            user: &self.user,
+            app: cut(&self.app, MAX_NAME),
+            method: &self.method,
+            server: cut(&self.server, MAX_NAME),
+            target: &self.target,
+            detail: cut(&self.detail, MAX_TEXT),
+            ..Label::default()
+        };
+        let facts = Facts {
+            at,
+            micros: micros_since(self.started),
+            request_bytes: self.request_bytes,
+            arguments: cut(&self.arguments, MAX_PAYLOAD),
+            ..Facts::default()
+        };
+        match self.outcome {
+            Outcome::Ok | Outcome::Cancelled => self.gateway.audit.push(&Row { label, facts }),
+            _ => self.gateway.audit.push_turned_away(&Row { label, facts }, settings.queue),
+        }
+    }
+}

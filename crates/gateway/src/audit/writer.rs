@@ -1,0 +1,82 @@
+//! The task that stores rows and deletes old ones.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use store::{
+    StoreError,
+    audit::{Facts, Kind, Label, Outcome, Row},
+};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use crate::Gateway;
+
+/// How long rows gather. With the write itself, this is what a crash can lose.
+const GATHER: Duration = Duration::from_millis(100);
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+const PRUNE_EVERY: Duration = Duration::from_mins(1);
+const FLUSH_WITHIN: Duration = Duration::from_secs(2);
+
+impl Gateway {
+    /// Runs until the gateway closes its store.
+    pub(crate) async fn write_audit(self: Arc<Self>) {
+        let (mut prune_at, mut is_failing) = (Instant::now(), false);
+        loop {
+            if self.audit.backlog() == 0 {
+                tokio::select! {
+                    () = self.audit.arrived.notified() => {}
+                    () = sleep_until(prune_at) => {}
+                }
+            }
+            sleep(if is_failing { RETRY_AFTER } else { GATHER }).await;
+            match (self.audit.flush(&self.store).await, is_failing) {
+                (Ok(()), true) => {
+                    tracing::info!("the audit trail is being written again");
+                    is_failing = false;
+                }
+                (Err(error), false) => {
+                    tracing::error!("cannot write the audit trail; keeping its rows: {error}");
+                    is_failing = true;
+                }
+                _ => {}
+            }
+            if !is_failing {
+                self.own_up();
+            }
+            let is_over = self.audit.stored_bytes.load(Relaxed) > self.config().audit.max_size;
+            if (is_over && !is_failing) || prune_at <= Instant::now() {
+                let more = self.prune_audit().await.unwrap_or_else(|error| {
+                    tracing::warn!("cannot delete old audit rows: {error}");
+                    false
+                });
+                prune_at = Instant::now() + if more { Duration::ZERO } else { PRUNE_EVERY };
+            }
+        }
+    }
+
+    /// Stores the rows that wait, if the database allows it soon. If not, they go on waiting.
+    pub async fn flush_audit(&self) {
+        let _the_writer_logs_it = timeout(FLUSH_WITHIN, self.audit.flush(&self.store)).await;
+    }
+
+    async fn prune_audit(&self) -> Result<bool, StoreError> {
+        let config::Audit { max_age, max_size, .. } = self.config().audit;
+        let max_age = i64::try_from(max_age.as_millis()).unwrap_or(i64::MAX);
+        self.store.prune_audit(store::now_ms() - max_age, max_size).await
+    }
+
+    /// Leaves one row for the requests that got none.
+    fn own_up(&self) {
+        let count = self.audit.unrecorded.swap(0, Relaxed);
+        if count > 0 {
+            let detail = &format!("{count} requests were turned away while the queue was full");
+            let (kind, outcome) = (Kind::Admin, Outcome::Failed);
+            self.audit.push(&Row {
+                label: Label { kind, outcome, method: "overflow", detail, ..Label::default() },
+                facts: Facts { at: store::now_ms(), ..Facts::default() },
+            });
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! The audit row of a call. It is written when its [`Record`] is dropped, so no way out misses it.
+
+use std::{borrow::Cow, sync::Arc, time::Instant};
+
+use policy::{Action, Decision};
+use store::audit::{self, Facts, Kind, Label, Row};
+use wire::{
+    Json, ListKind, Object,
+    call::{Call, Client, Events, Failure, FailureKind, Outcome, Ran},
+    method,
+};
+
+use super::{Rounds, RouteError, Routed};
+use crate::{
+    Caller, Gateway,
+    audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, micros_since},
+    catalogue::{Catalogue, Hidden},
+};
+
+pub(super) struct Record {
+    gateway: Arc<Gateway>,
+    caller: Arc<Caller>,
+    client: Arc<Client>,
+    settings: config::Audit,
+    started: Instant,
+    method: &'static str,
+    /// The name or URI that the client gave.
+    asked: Option<Json>,
+    /// As the client gave them: those that a profile fixes may be secret.
+    arguments: Option<Json>,
+    request_bytes: usize,
+    place: Option<Place>,
+    decision: Option<Decision>,
+    has_room: bool,
+    /// `None` while it runs.
+    outcome: Option<audit::Outcome>,
+    detail: Cow<'static, str>,
+    result: Option<Json>,
+    result_bytes: usize,
+}
+
+enum Place {
+    Found { catalogue: Arc<Catalogue>, source: usize, tool: Option<usize> },
+    Named { server: String, tool: String },
+}
+
+impl Routed {
+    /// Every step of [`run`](Self::run), within the call's row.
+    pub(super) async fn run_recorded(mut self, rounds: Rounds, events: Events) -> Outcome {
+        let outcome = match self.record.wait_for_room().await {
+            Ok(()) => self.run(rounds, events).await,
+            Err(failure) => failure.into(),
+        };
+        self.record.end(&outcome);
+        outcome
+    }
+
+    pub(super) fn found(mut self) -> Self {
+        let (source, tool) = (self.target.source, self.target.tool);
+        self.record.place = Some(match &self.target.task {
+            Some(task) => Place::Named { server: task.server.clone(), tool: task.tool.clone() },
+            None => Place::Found { catalogue: self.catalogue.clone(), source, tool },
+        });
+        self
+    }
+}
+
+impl Record {
+    pub fn begin(gateway: &Arc<Gateway>, caller: &Arc<Caller>, call: &Call) -> Self {
+        let mut settings = gateway.setup.load().config.audit;
+        // Polling a task only looks at a call that has its row.
+        settings.enabled &= call.method != method::GET_TASK;
+        let name =
+            |holder: &Object, first, second| holder.get(first).or_else(|| holder.get(second));
+        let asked = match call.method {
+            method::CALL_TOOL | method::GET_PROMPT => call.params.get("name"),
+            method::COMPLETE => call.params.object("ref").and_then(|it| name(&it, "name", "uri")),
+            _ => call.params.get("uri"),
+        };
+        Self {
+            gateway: gateway.clone(),
+            caller: caller.clone(),
+            client: call.client.clone(),
+            settings,
+            started: Instant::now(),
+            method: call.method,
+            asked,
+            arguments: settings.arguments.then(|| call.params.get("arguments")).flatten(),
+            request_bytes: call.params.size(),
+            place: None,
+            decision: None,
+            has_room: false,
+            outcome: None,
+            detail: "".into(),
+            result: None,
+            result_bytes: 0,
+        }
+    }
+
+    /// A full queue holds a call back before it does anything.
+    pub async fn wait_for_room(&mut self) -> Result<(), Failure> {
+        let (audit, capacity) = (&self.gateway.audit, self.settings.queue);
+        self.has_room = !self.settings.enabled
+            || audit.backlog() < capacity
+            || Box::pin(audit.wait_for_room(capacity)).await;
+        let cause = "The gateway cannot write its audit trail, and makes no call without it";
+        self.has_room
+            .then_some(())
+            .ok_or_else(|| Failure::new(FailureKind::Unavailable, Ran::No, cause))
+    }
+
+    pub fn decided(&mut self, decision: &Decision) {
+        self.decision = Some(decision.clone());
+    }
+
+    /// For a call that found no server. The row says what the caller is not told.
+    pub async fn unrouted(mut self, catalogue: &Catalogue, error: RouteError) -> RouteError {
+        let hidden = match &error {
+            RouteError::UnknownTool(name) => catalogue.hidden_tool(name),
+            _ => None,
+        };
+        if let Some((tool, why)) = hidden {
+            let server = catalogue.sources[tool.source].server.config().name.clone();
+            self.place = Some(Place::Named { server, tool: tool.entry.name.clone() });
+            let detail = match why {
+                Hidden::ServerOff => "Its server is off",
+                Hidden::NotInProfile => "It is not in the profile",
+                Hidden::Denied(decision) => {
+                    self.decided(decision);
+                    "It is hidden by the policy"
+                }
+            };
+            self.settle(audit::Outcome::Denied, detail);
+        } else if matches!(error, RouteError::Ambiguous(_)) {
+            self.settle(audit::Outcome::Denied, error.to_string());
+        } else {
+            self.settle(audit::Outcome::Failed, error.to_string());
+        }
+        let _refused_anyway = self.wait_for_room().await;
+        error
+    }
+
+    /// Says how the call went. The first word counts, so that a task cannot hide what it wraps.
+    pub fn settle(&mut self, outcome: audit::Outcome, detail: impl Into<Cow<'static, str>>) {
+        if self.outcome.is_none() {
+            (self.outcome, self.detail) = (Some(outcome), detail.into());
+        }
+    }
+
+    pub fn judge(&mut self, outcome: &Outcome) {
+        use audit::Outcome::{Denied, Failed, Ok, ToolError};
+        match outcome {
+            Outcome::Result(result) if result.is_true("isError") => self.settle(ToolError, ""),
+            Outcome::Result(_) => self.settle(Ok, ""),
+            Outcome::InputRequired(_) => self.settle(Ok, "The client was asked for input"),
+            Outcome::Task(_) => self.settle(Ok, "It is a task"),
+            // Its message is the server's, and may quote arguments.
+            Outcome::Error(error) => {
+                self.settle(Failed, format!("JSON-RPC error {}", error.code().unwrap_or_default()));
+            }
+            Outcome::Failed(failure) => {
+                // A call that may have run was let through, and broke off later.
+                let is_denial = failure.kind == FailureKind::Refused && failure.ran != Ran::Maybe;
+                self.settle(if is_denial { Denied } else { Failed }, failure.cause.clone());
+            }
+        }
+    }
+
+    /// Takes what the caller gets.
+    pub fn end(&mut self, outcome: &Outcome) {
+        self.judge(outcome);
+        let reply = match outcome {
+            Outcome::Result(reply) | Outcome::InputRequired(reply) => reply,
+            Outcome::Error(error) => &error.0,
+            Outcome::Task(_) | Outcome::Failed(_) => return,
+        };
+        self.result_bytes = reply.size();
+        self.result = (self.settings.enabled && self.settings.results).then(|| reply.to_json());
+    }
+
+    fn server_and_tool(&self) -> (&str, Option<&str>) {
+        match &self.place {
+            Some(Place::Found { catalogue, source, tool }) => (
+                &catalogue.sources[*source].server.config().name,
+                tool.map(|tool| catalogue.entries(ListKind::Tools)[tool].entry.name.as_str()),
+            ),
+            Some(Place::Named { server, tool }) => (server, Some(tool)),
+            None => ("", None),
+        }
+    }
+}
+
+fn payload(json: Option<&Json>) -> &str {
+    json.map_or("", |json| cut(json.text(), MAX_PAYLOAD))
+}
+
+impl Drop for Record {
+    fn drop(&mut self) {
+        if !self.settings.enabled {
+            return;
+        }
+        if self.outcome.is_none() && self.gateway.stopping.is_cancelled() {
+            self.detail = "The gateway was stopping".into();
+        }
+        let (server, tool) = self.server_and_tool();
+        let asked = self.asked.as_ref().filter(|_| tool.is_none()).and_then(Json::as_str);
+        let asked = asked.as_deref().unwrap_or_default();
+        let (tool, target) = match tool {
+            Some(tool) => (tool, ""),
+            None if self.method == method::CALL_TOOL => (asked, ""),
+            None => ("", asked),
+        };
+        let app = self.client.info.as_ref().and_then(|info| info.at(&["name"]));
+        let app = app.as_ref().and_then(Json::as_str);
+        let outcome = self.outcome.unwrap_or(audit::Outcome::Cancelled);
+        let denial = (outcome == audit::Outcome::Denied).then_some(Action::Deny);
+        let decision = self.decision.as_ref();
+        let label = Label {
+            kind: Kind::Call,
+            outcome,
+            user: self.caller.user().as_str(),
+            app: cut(app.as_deref().unwrap_or_default(), MAX_NAME),
+            profile: self.caller.profile.as_deref().unwrap_or_default(),
+            method: self.method,
+            server,
+            tool: cut(tool, MAX_NAME),
+            target: cut(target, MAX_TEXT),
+            decision: decision.map(|it| it.action).or(denial).map_or("", Action::as_str),
+            rule: decision.and_then(|it| it.rule.as_ref()).map_or("", |rule| &rule.name),
+            detail: cut(&self.detail, MAX_TEXT),
+        };
+        let facts = Facts {
+            at: store::now_ms(),
+            micros: micros_since(self.started),
+            request_bytes: self.request_bytes as u64,
+            result_bytes: self.result_bytes as u64,
+            arguments: payload(self.arguments.as_ref()),
+            result: payload(self.result.as_ref()),
+        };
+        if self.has_room && self.place.is_some() {
+            self.gateway.audit.push(&Row { label, facts });
+        } else {
+            self.gateway.audit.push_turned_away(&Row { label, facts }, self.settings.queue);
+        }
+    }
+}
