@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use store::audit::{Facts, Kind, Label, Outcome, Row};
 
-use super::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, micros_since};
+use super::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, fit, micros_since};
 use crate::Gateway;
 
 /// Anyone who reaches the port can be refused, and must not push the trail out that way.
@@ -36,8 +36,8 @@ impl Gateway {
             gateway: self.clone(),
             started: Instant::now(),
             was_enabled: self.config().audit.enabled,
-            method: cut(method, MAX_NAME).into(),
-            target: cut(target, MAX_TEXT).into(),
+            method: fit(method, MAX_NAME).into(),
+            target: fit(target, MAX_TEXT).into(),
             user: String::new(),
             app: String::new(),
             server: String::new(),
@@ -70,18 +70,18 @@ impl Drop for AdminAction {
             kind: Kind::Admin,
             outcome: self.outcome,
             user: &self.user,
-            app: cut(&self.app, MAX_NAME),
+            app: &fit(&self.app, MAX_NAME),
             method: &self.method,
-            server: cut(&self.server, MAX_NAME),
+            server: &fit(&self.server, MAX_NAME),
             target: &self.target,
-            detail: cut(&self.detail, MAX_TEXT),
+            detail: &fit(&self.detail, MAX_TEXT),
             ..Label::default()
         };
         let facts = Facts {
             at,
             micros: micros_since(self.started),
             request_bytes: self.request_bytes,
-            arguments: cut(&self.arguments, MAX_PAYLOAD),
+            arguments: &fit(&self.arguments, MAX_PAYLOAD),
             ..Facts::default()
         };
         match self.outcome {

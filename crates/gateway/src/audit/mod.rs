@@ -4,12 +4,15 @@ mod action;
 mod queue;
 mod writer;
 
+use std::borrow::Cow;
+
 pub use action::AdminAction;
 pub use queue::Audit;
 use store::{
     StoreError,
     audit::{Cursor, Filter, Page, Row},
 };
+use telemetry::secrets::redact;
 
 use crate::Gateway;
 
@@ -17,6 +20,17 @@ use crate::Gateway;
 pub(crate) const MAX_NAME: usize = 256;
 pub(crate) const MAX_TEXT: usize = 1024;
 pub(crate) const MAX_PAYLOAD: usize = 64 << 10;
+
+/// Text from outside, as a row may hold it. Secrets go first, since half of one would not be found.
+pub(crate) fn fit(text: &str, max: usize) -> Cow<'_, str> {
+    match text {
+        "" => Cow::Borrowed(""),
+        _ => match redact(text) {
+            Cow::Borrowed(text) => cut(text, max).into(),
+            Cow::Owned(text) => cut(&text, max).to_owned().into(),
+        },
+    }
+}
 
 pub(crate) fn cut(text: &str, max: usize) -> &str {
     &text[..text.floor_char_boundary(max)]

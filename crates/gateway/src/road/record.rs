@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use policy::{Action, Decision};
 use store::audit::{self, Facts, Kind, Label, Row};
+use telemetry::secrets::redact_json;
 use wire::{
     Json, ListKind, Object,
     call::{Call, Client, Events, Failure, FailureKind, Outcome, Ran},
@@ -13,7 +14,7 @@ use wire::{
 use super::{Rounds, RouteError, Routed};
 use crate::{
     Caller, Gateway,
-    audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, micros_since},
+    audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, fit, micros_since},
     catalogue::{Catalogue, Hidden},
 };
 
@@ -30,6 +31,8 @@ pub(super) struct Record {
     arguments: Option<Json>,
     request_bytes: usize,
     place: Option<Place>,
+    /// The name of a tool that is hidden, or that a task runs.
+    unlisted_tool: Option<String>,
     decision: Option<Decision>,
     has_room: bool,
     /// `None` while it runs.
@@ -39,9 +42,10 @@ pub(super) struct Record {
     result_bytes: usize,
 }
 
-enum Place {
-    Found { catalogue: Arc<Catalogue>, source: usize, tool: Option<usize> },
-    Named { server: String, tool: String },
+struct Place {
+    catalogue: Arc<Catalogue>,
+    source: usize,
+    tool: Option<usize>,
 }
 
 impl Routed {
@@ -57,10 +61,8 @@ impl Routed {
 
     pub(super) fn found(mut self) -> Self {
         let (source, tool) = (self.target.source, self.target.tool);
-        self.record.place = Some(match &self.target.task {
-            Some(task) => Place::Named { server: task.server.clone(), tool: task.tool.clone() },
-            None => Place::Found { catalogue: self.catalogue.clone(), source, tool },
-        });
+        self.record.place = Some(Place { catalogue: self.catalogue.clone(), source, tool });
+        self.record.unlisted_tool = self.target.task.as_ref().map(|task| task.tool.clone());
         self
     }
 }
@@ -88,6 +90,7 @@ impl Record {
             arguments: settings.arguments.then(|| call.params.get("arguments")).flatten(),
             request_bytes: call.params.size(),
             place: None,
+            unlisted_tool: None,
             decision: None,
             has_room: false,
             outcome: None,
@@ -114,14 +117,15 @@ impl Record {
     }
 
     /// For a call that found no server. The row says what the caller is not told.
-    pub async fn unrouted(mut self, catalogue: &Catalogue, error: RouteError) -> RouteError {
+    pub async fn unrouted(mut self, catalogue: &Arc<Catalogue>, error: RouteError) -> RouteError {
         let hidden = match &error {
             RouteError::UnknownTool(name) => catalogue.hidden_tool(name),
             _ => None,
         };
         if let Some((tool, why)) = hidden {
-            let server = catalogue.sources[tool.source].server.config().name.clone();
-            self.place = Some(Place::Named { server, tool: tool.entry.name.clone() });
+            self.place =
+                Some(Place { catalogue: catalogue.clone(), source: tool.source, tool: None });
+            self.unlisted_tool = Some(tool.entry.name.clone());
             let detail = match why {
                 Hidden::ServerOff => "Its server is off",
                 Hidden::NotInProfile => "It is not in the profile",
@@ -178,15 +182,17 @@ impl Record {
         self.result = (self.settings.enabled && self.settings.results).then(|| reply.to_json());
     }
 
+    /// What a server's `mask` keeps from its clients stays out of the trail too.
+    fn masked(&self, result: Json) -> Json {
+        let Some(Place { catalogue, source, .. }) = &self.place else { return result };
+        let mask = super::mask::of(catalogue.sources[*source].server.config());
+        mask.and_then(|mask| mask.json(&result)).unwrap_or(result)
+    }
+
     fn server_and_tool(&self) -> (&str, Option<&str>) {
-        match &self.place {
-            Some(Place::Found { catalogue, source, tool }) => (
-                &catalogue.sources[*source].server.config().name,
-                tool.map(|tool| catalogue.entries(ListKind::Tools)[tool].entry.name.as_str()),
-            ),
-            Some(Place::Named { server, tool }) => (server, Some(tool)),
-            None => ("", None),
-        }
+        let Some(Place { catalogue, source, tool }) = &self.place else { return ("", None) };
+        let listed = tool.map(|tool| catalogue.entries(ListKind::Tools)[tool].entry.name.as_str());
+        (&catalogue.sources[*source].server.config().name, listed.or(self.unlisted_tool.as_deref()))
     }
 }
 
@@ -199,6 +205,8 @@ impl Drop for Record {
         if !self.settings.enabled {
             return;
         }
+        let arguments = self.arguments.take().map(redact_json);
+        let result = self.result.take().map(|result| redact_json(self.masked(result)));
         if self.outcome.is_none() && self.gateway.stopping.is_cancelled() {
             self.detail = "The gateway was stopping".into();
         }
@@ -206,9 +214,9 @@ impl Drop for Record {
         let asked = self.asked.as_ref().filter(|_| tool.is_none()).and_then(Json::as_str);
         let asked = asked.as_deref().unwrap_or_default();
         let (tool, target) = match tool {
-            Some(tool) => (tool, ""),
-            None if self.method == method::CALL_TOOL => (asked, ""),
-            None => ("", asked),
+            Some(tool) => (cut(tool, MAX_NAME).into(), "".into()),
+            None if self.method == method::CALL_TOOL => (fit(asked, MAX_NAME), "".into()),
+            None => ("".into(), fit(asked, MAX_TEXT)),
         };
         let app = self.client.info.as_ref().and_then(|info| info.at(&["name"]));
         let app = app.as_ref().and_then(Json::as_str);
@@ -219,23 +227,23 @@ impl Drop for Record {
             kind: Kind::Call,
             outcome,
             user: self.caller.user().as_str(),
-            app: cut(app.as_deref().unwrap_or_default(), MAX_NAME),
+            app: &fit(app.as_deref().unwrap_or_default(), MAX_NAME),
             profile: self.caller.profile.as_deref().unwrap_or_default(),
             method: self.method,
             server,
-            tool: cut(tool, MAX_NAME),
-            target: cut(target, MAX_TEXT),
+            tool: &tool,
+            target: &target,
             decision: decision.map(|it| it.action).or(denial).map_or("", Action::as_str),
             rule: decision.and_then(|it| it.rule.as_ref()).map_or("", |rule| &rule.name),
-            detail: cut(&self.detail, MAX_TEXT),
+            detail: &fit(&self.detail, MAX_TEXT),
         };
         let facts = Facts {
             at: store::now_ms(),
             micros: micros_since(self.started),
             request_bytes: self.request_bytes as u64,
             result_bytes: self.result_bytes as u64,
-            arguments: payload(self.arguments.as_ref()),
-            result: payload(self.result.as_ref()),
+            arguments: payload(arguments.as_ref()),
+            result: payload(result.as_ref()),
         };
         if self.has_room && self.place.is_some() {
             self.gateway.audit.push(&Row { label, facts });

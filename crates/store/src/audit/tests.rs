@@ -46,7 +46,7 @@ async fn paging_either_way_agrees_with_a_plain_search() {
             let user = if random.u32(..900) == 0 { "rare" } else { "alice" };
             let tool = ["log", "push", "nul\0", "nul\u{fffd}"][random.usize(..4)];
             // Replicas' clocks differ, so times are only roughly in order.
-            row(user, tool, at * 100 + random.i64(..90_000))
+            row(user, tool, at * 100 + random.i64(0..90_000))
         };
         let more: Vec<_> = (rows.len() as i64..).take(1100).map(&mut next).collect();
         store.append_audit(&mut batch(&more, per_block)).await.unwrap();
