@@ -7,7 +7,7 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
 };
 use config::ConfigError;
-use gateway::{ControlError, TurnedAway};
+use gateway::{ApprovalError, ControlError, TurnedAway};
 
 use crate::{
     record::ErrorCode,
@@ -35,6 +35,8 @@ pub enum Error {
     #[error("{0}")]
     Invalid(&'static str),
     #[error(transparent)]
+    Approval(#[from] ApprovalError),
+    #[error(transparent)]
     Control(#[from] ControlError),
     #[error(transparent)]
     Panicked(#[from] tokio::task::JoinError),
@@ -59,6 +61,11 @@ impl Error {
                 (StatusCode::BAD_REQUEST, "bad_request")
             }
             Self::SlowBody => (StatusCode::REQUEST_TIMEOUT, "slow_body"),
+            Self::Approval(ApprovalError::NotWaiting(_)) => (StatusCode::NOT_FOUND, "not_waiting"),
+            Self::Approval(ApprovalError::NotApprover) => (StatusCode::FORBIDDEN, "not_approver"),
+            Self::Approval(ApprovalError::Store(_)) => {
+                (StatusCode::INTERNAL_SERVER_ERROR, "store_failed")
+            }
             Self::Control(error) => control_kind(error),
             Self::Panicked(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
         }

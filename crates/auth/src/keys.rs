@@ -38,6 +38,10 @@ impl Keys {
         Self(stored.chain(configured).collect())
     }
 
+    pub fn grant(&self, identity: &Identity) -> bool {
+        self.0.values().any(|known| **known == *identity)
+    }
+
     pub fn identify(&self, presented: &[u8]) -> Option<Arc<Identity>> {
         self.0.get(&hash(presented)).cloned()
     }

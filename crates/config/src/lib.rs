@@ -4,6 +4,7 @@
 //! `read` turns that into a [`Config`], or into an error that points at its cause. `apps` puts other
 //! apps' files into the same shape; `save` and `copy` write to files.
 
+mod approvals;
 mod apps;
 mod copy;
 mod disk;
@@ -18,6 +19,7 @@ mod server;
 mod source;
 mod template;
 
+pub use approvals::{Approvals, Webhook};
 pub use apps::places::usual_files;
 pub use copy::{Import, Imported};
 pub use error::ConfigError;

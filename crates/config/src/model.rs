@@ -11,7 +11,7 @@ use policy::{Policy, Profile};
 use secrecy::SecretString;
 use url::Url;
 
-use crate::Server;
+use crate::{Approvals, Server};
 
 /// Variables are expanded, and paths that came from a file are absolute.
 #[derive(Clone, Debug)]
@@ -31,6 +31,7 @@ pub struct Config {
     /// In file order, disabled ones included.
     pub servers: Vec<Arc<Server>>,
     pub policy: Policy,
+    pub approvals: Approvals,
     pub profiles: Vec<Arc<Profile>>,
     pub limits: Limits,
     pub audit: Audit,
@@ -56,6 +57,7 @@ impl Default for Config {
             keys: Vec::new(),
             servers: Vec::new(),
             policy: Policy::default(),
+            approvals: Approvals::default(),
             profiles: Vec::new(),
             limits: Limits::default(),
             audit: Audit::default(),

@@ -94,6 +94,11 @@ impl Door {
         host.is_some_and(is_local) || is_among(origin, &self.origins)
     }
 
+    /// Whether someone who was let in still would be.
+    pub(crate) fn knows(&self, identity: &Identity) -> bool {
+        self.anonymous.as_deref() == Some(identity) || self.keys.grant(identity)
+    }
+
     pub fn identify(&self, headers: &HeaderMap) -> Result<Arc<Identity>, TurnedAway> {
         let Some(credential) = headers.get(header::AUTHORIZATION) else {
             return self.anonymous.clone().ok_or(TurnedAway::NoKey);

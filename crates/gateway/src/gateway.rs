@@ -16,7 +16,7 @@ use crate::{
     Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
-    road::Ledger,
+    road::{Ledger, Queue},
 };
 
 /// How long after start-up lists wait for servers. Apps give up on a list after about five seconds.
@@ -37,6 +37,7 @@ pub struct Gateway {
     pub(crate) listeners: Arc<Listeners>,
     pub(crate) links: Links,
     pub(crate) tasks: Ledger,
+    pub(crate) approvals: Queue,
     pub(crate) calls: TaskTracker,
     pub(crate) stopping: CancellationToken,
     started: CancellationToken,
@@ -52,6 +53,8 @@ impl Gateway {
         sealer: Sealer,
     ) -> Result<Arc<Self>, StoreError> {
         let setup = Arc::new(Setup::load(Arc::new(config), &store).await?);
+        // Their calls ended with the process that held them.
+        store.clear_approvals().await?;
         let catalogues = Arc::new(Catalogues::new(setup.clone()));
         let (listeners, status_changed) = Default::default();
         let gateway = Arc::new(Self {
@@ -68,6 +71,7 @@ impl Gateway {
             listeners,
             links: Links::default(),
             tasks: Ledger::default(),
+            approvals: Queue::default(),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
             started: CancellationToken::new(),

@@ -21,4 +21,5 @@ pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint};
 pub use gateway::Gateway;
+pub use road::{ApprovalError, ApprovalRequest, Waiting};
 pub use setup::Setup;

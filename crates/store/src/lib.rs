@@ -2,6 +2,7 @@
 //!
 //! Queries keep to the SQL that SQLite and PostgreSQL share. Times are milliseconds since 1970.
 
+mod approvals;
 pub mod audit;
 mod error;
 mod keys;
@@ -10,6 +11,7 @@ mod open;
 mod switches;
 mod workspaces;
 
+pub use approvals::StoredApproval;
 pub use error::StoreError;
 pub use keys::StoredKey;
 pub use switches::{Scope, Switch};

@@ -1,5 +1,6 @@
 //! The routes under `/api`, one file for each resource, and what holds for them all.
 
+mod approvals;
 mod reload;
 mod servers;
 mod status;
@@ -26,6 +27,7 @@ type State = axum::extract::State<Arc<Gateway>>;
 
 pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
+        .merge(approvals::routes())
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())

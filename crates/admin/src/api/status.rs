@@ -112,6 +112,6 @@ fn scope(switch: &Switch) -> Scope {
     }
 }
 
-fn time(at: SystemTime) -> String {
+pub fn time(at: SystemTime) -> String {
     humantime::format_rfc3339_millis(at).to_string()
 }

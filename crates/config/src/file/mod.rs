@@ -1,5 +1,6 @@
 //! The shape of `gateway.toml`. The comments on its fields are the text of the reference.
 
+mod approvals;
 mod audit;
 pub(crate) mod kinds;
 mod policy;
@@ -17,6 +18,7 @@ use url::Url;
 
 use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, UserName};
 pub(crate) use self::{
+    approvals::{ApprovalsTable, WebhookTable},
     audit::AuditTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     server::ServerTable,
@@ -78,6 +80,7 @@ pub(crate) struct File {
     #[schemars(with = "Option<IndexMap<String, ServerTable>>")]
     pub servers: Option<Named<ServerTable>>,
     pub policy: Option<PolicyTable>,
+    pub approvals: Option<ApprovalsTable>,
     #[schemars(with = "Option<IndexMap<String, ProfileTable>>")]
     pub profiles: Option<Named<ProfileTable>>,
     pub limits: Option<LimitsTable>,

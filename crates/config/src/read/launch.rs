@@ -3,6 +3,7 @@
 use std::{collections::HashSet, path::is_separator};
 
 use http::HeaderName;
+use toml::Spanned;
 use url::Url;
 
 use super::{
@@ -80,23 +81,32 @@ impl Reader<'_> {
         Ok(Stdio { command, args, env, cwd: cwd.map(|cwd| cwd.under(self.folder)) })
     }
 
+    pub(super) fn header_name(
+        &self,
+        name: &Spanned<String>,
+        seen: &mut HashSet<HeaderName>,
+    ) -> Result<HeaderName> {
+        let Ok(header) = HeaderName::try_from(name.get_ref()) else {
+            let why = "expected a header's name, without spaces or `:`";
+            return Err(self.source.error(&name.span(), Quote::Masked, why));
+        };
+        if OWN_HEADERS.contains(&header.as_str()) {
+            let why = format!("the gateway sets the header `{name}` itself");
+            return Err(self.refuse_name(&name.span(), &why));
+        }
+        if !seen.insert(header.clone()) {
+            let why = format!("the header `{name}` is set twice; case does not count");
+            return Err(self.refuse_name(&name.span(), &why));
+        }
+        Ok(header)
+    }
+
     fn http(&mut self, setting: &Setting<Url>, table: &ServerTable) -> Result<Http> {
         let url = self.template("url", setting)?;
         let mut headers = Vec::new();
         let mut seen = HashSet::new();
         for (name, value) in table.headers.iter().flatten() {
-            let Ok(header) = HeaderName::try_from(name.get_ref()) else {
-                let why = "expected a header's name, without spaces or `:`";
-                return Err(self.source.error(&name.span(), Quote::Masked, why));
-            };
-            if OWN_HEADERS.contains(&header.as_str()) {
-                let why = format!("the gateway sets the header `{name}` itself");
-                return Err(self.refuse_name(&name.span(), &why));
-            }
-            if !seen.insert(header) {
-                let why = format!("the header `{name}` is set twice; case does not count");
-                return Err(self.refuse_name(&name.span(), &why));
-            }
+            self.header_name(name, &mut seen)?;
             headers.push((name.to_string(), self.template(&format!("headers.{name}"), value)?));
         }
         let is_clear = |url: Url| url.scheme() == "http" && !is_loopback(&url);

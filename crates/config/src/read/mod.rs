@@ -1,6 +1,7 @@
 //! From the file's text to a [`Config`].
 
 mod approval;
+mod approvals;
 mod audit;
 mod imports;
 mod keys;
@@ -101,6 +102,7 @@ impl Reader<'_> {
             limits: self.limits(file.limits.unwrap_or_default())?,
             audit: self.audit(file.audit.unwrap_or_default())?,
             policy: self.policy(file.policy.unwrap_or_default())?,
+            approvals: self.approvals(file.approvals.unwrap_or_default())?,
             profiles,
             path: Some(path.into()),
             inputs: self.inputs.into_iter().collect::<IndexSet<_>>().into_iter().collect(),

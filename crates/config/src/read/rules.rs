@@ -53,7 +53,7 @@ impl Reader<'_> {
             action,
             approvers: self
                 .optional_values("policy.rules.approvers", &table.approvers)?
-                .map(approvers),
+                .map(People::from_names),
             message: self.value("policy.rules.message", table.message.as_ref())?,
         })
     }
@@ -86,15 +86,4 @@ impl Reader<'_> {
         };
         Ok((users.is_some() || groups.is_some()).then_some(people))
     }
-}
-
-fn approvers(names: Vec<String>) -> People {
-    let mut people = People::default();
-    for name in names {
-        match name.strip_prefix("group:") {
-            Some(group) => people.groups.push(group.into()),
-            None => people.users.push(name),
-        }
-    }
-    people
 }

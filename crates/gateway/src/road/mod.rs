@@ -1,6 +1,7 @@
 //! The one road that every call takes: resolve the name, decide, forward, and make what comes back fit the
 //! gateway's names. There is no side door.
 
+mod approval;
 mod decide;
 mod gaps;
 mod links;
@@ -14,6 +15,7 @@ mod watch;
 
 use std::sync::Arc;
 
+pub use approval::{ApprovalError, Queue, Request as ApprovalRequest, Waiting};
 pub use live::{LiveCall, Step};
 use policy::Action;
 use record::Record;
@@ -113,9 +115,14 @@ impl Routed {
         }
         let decision = self.decide();
         self.record.decided(&decision);
-        if decision.action != Action::Allow {
-            return decide::refusal(&decision).into();
-        }
+        let rounds = match decision.action {
+            Action::Allow => rounds,
+            Action::Deny => return decide::refusal(&decision).into(),
+            Action::Ask => match Box::pin(self.seek_approval(&decision, &events)).await {
+                Ok(rounds) => rounds,
+                Err(outcome) => return outcome,
+            },
+        };
         self.forward(rounds, &events).await
     }
 

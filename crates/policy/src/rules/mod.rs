@@ -49,6 +49,23 @@ pub struct People {
 }
 
 impl People {
+    /// From users' names, and groups' as `group:NAME`.
+    pub fn from_names(names: Vec<String>) -> Self {
+        let mut people = Self::default();
+        for name in names {
+            match name.strip_prefix("group:") {
+                Some(group) => people.groups.push(group.into()),
+                None => people.users.push(name),
+            }
+        }
+        people
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let groups = self.groups.iter().map(|group| format!("group:{group}"));
+        self.users.iter().cloned().chain(groups).collect()
+    }
+
     pub fn include(&self, user: &str, groups: &[String]) -> bool {
         self.users.iter().any(|named| named == user)
             || self.groups.iter().any(|named| groups.contains(named))

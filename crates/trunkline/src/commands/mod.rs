@@ -1,5 +1,6 @@
 //! One file for each subcommand.
 
+mod approvals;
 mod bridge;
 mod call;
 mod check;
@@ -42,6 +43,8 @@ pub enum Command {
     Import(import::Args),
     /// Show and steer the servers of a running gateway
     Servers(servers::Args),
+    /// Show and decide the calls that wait for approval
+    Approvals(approvals::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -60,6 +63,7 @@ impl Command {
             Self::Completions(args) => completions::run(args),
             Self::Import(args) => import::run(args),
             Self::Servers(args) => servers::run(args),
+            Self::Approvals(args) => approvals::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }

@@ -12,11 +12,13 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::{Object, Reply, RpcError, code};
+use crate::{Json, Object, Reply, RpcError, code};
 
 /// Past this many unread bytes, the oldest progress and log lines give way.
 const BACKLOG_BYTES: usize = 4 << 20;
 const OPEN_QUESTIONS: usize = 64;
+/// The gateway's own progress counts in steps too small to get ahead of a server's.
+const STEPS_PER_UNIT: f64 = 1e6;
 
 #[derive(Debug)]
 pub enum Event {
@@ -43,6 +45,8 @@ struct Mailbox {
     backlog: usize,
     waker: Option<Waker>,
     closed: bool,
+    /// The steps of progress that the gateway has reported, until the server's passes them.
+    own_steps: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +66,24 @@ impl Events {
         events().0
     }
 
-    pub fn progress(&self, params: Object) {
+    /// Progress of the gateway's own, before the server has the call.
+    pub fn waiting(&self, message: &str) {
+        let step = self.0.lock().step();
+        let params = Object::new().with("progress", step).with("message", message);
+        self.note(params.size(), Event::Progress(params));
+    }
+
+    /// Progress must rise, so a value that is behind [`Self::waiting`] is raised just past it.
+    pub fn progress(&self, mut params: Object) {
+        let mut mailbox = self.0.lock();
+        if mailbox.own_steps > 0 {
+            let reached = f64::from(mailbox.own_steps) / STEPS_PER_UNIT;
+            match params.get("progress").and_then(|progress| progress.as_f64()) {
+                Some(progress) if progress > reached => mailbox.own_steps = 0,
+                _ => params.set("progress", mailbox.step()),
+            }
+        }
+        drop(mailbox);
         self.note(params.size(), Event::Progress(params));
     }
 
@@ -139,6 +160,11 @@ impl EventReceiver {
 }
 
 impl Mailbox {
+    fn step(&mut self) -> Json {
+        self.own_steps = self.own_steps.saturating_add(1);
+        Json::of(&(f64::from(self.own_steps) / STEPS_PER_UNIT))
+    }
+
     fn pop(&mut self) -> Option<Event> {
         let Some((event, size)) = self.notes.pop_front() else {
             return self.questions.pop_front().map(Event::Question);

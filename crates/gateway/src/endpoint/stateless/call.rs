@@ -70,6 +70,9 @@ impl Endpoint {
 
         let call = if let Some(State::Parked(ticket)) = state {
             check_mirrored(self.parking.param_headers(caller.user(), ticket).as_deref())?;
+            if !self.parking.is_repeated(caller.user(), ticket, &arguments) {
+                return Err(state::unknown());
+            }
             let answers = answers(responses)?;
             let mut parked =
                 self.parking.resume(caller.user(), ticket).ok_or_else(state::unknown)?;
@@ -103,6 +106,7 @@ impl Endpoint {
                 questions: Vec::new(),
                 asked: 0,
                 param_headers,
+                arguments,
             }
         };
         Ok(StatelessCall {

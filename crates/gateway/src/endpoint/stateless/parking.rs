@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
-use wire::{User, call::Question, headers::ParamHeader};
+use wire::{Json, User, call::Question, headers::ParamHeader};
 
 use crate::road::LiveCall;
 
@@ -15,6 +15,8 @@ pub struct Parked {
     /// How many questions the call has had, so that no key is used twice.
     pub asked: usize,
     pub param_headers: Option<Arc<[ParamHeader]>>,
+    /// As the client sent them.
+    pub arguments: Json,
 }
 
 /// One user's calls by ticket, each with its deadline.
@@ -46,6 +48,19 @@ impl Parking {
     /// What a retry must mirror, which is checked before its ticket is spent.
     pub fn param_headers(&self, user: &User, ticket: u128) -> Option<Arc<[ParamHeader]>> {
         self.0.lock().get(user)?.get(&ticket)?.0.param_headers.clone()
+    }
+
+    /// Whether a retry repeats the call's arguments, however it spells them. Answers, an approval
+    /// among them, hold for no others.
+    pub fn is_repeated(&self, user: &User, ticket: u128, arguments: &Json) -> bool {
+        let first = || Some(self.0.lock().get(user)?.get(&ticket)?.0.arguments.clone());
+        let read = |json: &Json| match json.is_null() {
+            true => Some(serde_json::json!({})),
+            false => json.decode().ok(),
+        };
+        first().is_some_and(|first| {
+            first == *arguments || read(&first).is_some_and(|first| Some(first) == read(arguments))
+        })
     }
 
     /// A ticket works once.
