@@ -38,8 +38,10 @@ impl Keys {
         Self(stored.chain(configured).collect())
     }
 
-    pub fn grant(&self, identity: &Identity) -> bool {
-        self.0.values().any(|known| **known == *identity)
+    /// Whether this identity had keys `before`, and has every one of them still.
+    pub fn keep(&self, identity: &Identity, before: &Self) -> bool {
+        let mut held = before.0.iter().filter(|(_, known)| ***known == *identity).peekable();
+        held.peek().is_some() && held.all(|(hash, known)| self.0.get(hash) == Some(known))
     }
 
     pub fn identify(&self, presented: &[u8]) -> Option<Arc<Identity>> {

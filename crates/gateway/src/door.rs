@@ -94,9 +94,9 @@ impl Door {
         host.is_some_and(is_local) || is_among(origin, &self.origins)
     }
 
-    /// Whether someone who was let in still would be.
-    pub(crate) fn knows(&self, identity: &Identity) -> bool {
-        self.anonymous.as_deref() == Some(identity) || self.keys.grant(identity)
+    /// Whether someone who was let in `before` still would be, whichever of their keys it was.
+    pub(crate) fn knows(&self, identity: &Identity, before: &Self) -> bool {
+        self.anonymous.as_deref() == Some(identity) || self.keys.keep(identity, &before.keys)
     }
 
     pub fn identify(&self, headers: &HeaderMap) -> Result<Arc<Identity>, TurnedAway> {

@@ -124,7 +124,8 @@ async fn what_is_too_long_for_a_form_is_shown_whole_in_the_queue() {
 async fn what_a_mask_would_hide_goes_to_the_queue() {
     let (mock, masking) = (Mock::stdio(HANDSHAKE), "mask_patterns = ['rm .*']");
     let gateway = Setup::new().server_with("a", &mock, masking).table(ASK).start().await;
-    let (_call, path) = queued(&gateway, &able(&gateway, STATELESS).await, r#"{"do":"rm x"}"#).await;
+    let (_call, path) =
+        queued(&gateway, &able(&gateway, STATELESS).await, r#"{"do":"rm x"}"#).await;
     assert_mentions(gateway.admin().get(&path).await["arguments"].as_str().unwrap(), &["rm x"]);
 }
 

@@ -63,7 +63,8 @@ impl Routed {
             return Err(decide::refusal(decision));
         }
         let gateway = self.gateway.clone();
-        let settings = &gateway.config().approvals;
+        let setup = gateway.setup();
+        let settings = &setup.config.approvals;
         let seat = gateway.approvals.seats.take(self.caller.user(), settings.waiting_per_user)?;
         let (request, arguments) = (self.request(decision), self.shown_arguments()?);
         // Answers that came with the call are not shown. If the server wants them, it asks.
@@ -92,7 +93,7 @@ impl Routed {
             return Err(refused(cause));
         }
         self.approval = Some(Approval::Approved { by });
-        self.recheck(decision)
+        self.recheck(decision, &setup)
     }
 
     fn shown_arguments(&self) -> Result<String, Failure> {

@@ -5,16 +5,17 @@ use wire::{ListKind, call::Failure, method};
 
 use super::refused;
 use crate::{
+    Setup,
     catalogue::Exposed,
     road::{Routed, decide},
 };
 
 impl Routed {
     /// Moves the call to the current catalogue, if it is still the call that was approved.
-    pub(super) fn recheck(&mut self, asked: &Decision) -> Result<(), Failure> {
+    pub(super) fn recheck(&mut self, asked: &Decision, before: &Setup) -> Result<(), Failure> {
         let changed = |what| refused(format!("While the call waited for approval, {what}"));
         let setup = self.gateway.setup();
-        if !setup.door.knows(&self.caller.identity) || !setup.admits(&self.caller) {
+        if !setup.door.knows(&self.caller.identity, &before.door) || !setup.admits(&self.caller) {
             return Err(changed("its key lost its access"));
         }
 
