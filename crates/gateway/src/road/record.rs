@@ -11,7 +11,7 @@ use wire::{
     method,
 };
 
-use super::{Rounds, RouteError, Routed};
+use super::{Rounds, RouteError, Routed, approval::Approval};
 use crate::{
     Caller, Gateway,
     audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, fit, micros_since},
@@ -34,6 +34,8 @@ pub(super) struct Record {
     /// The name of a tool that is hidden, or that a task runs.
     unlisted_tool: Option<String>,
     decision: Option<Decision>,
+    /// Set once a wait for approval has ended.
+    pub approval: Option<Approval>,
     has_room: bool,
     /// `None` while it runs.
     outcome: Option<audit::Outcome>,
@@ -92,6 +94,7 @@ impl Record {
             place: None,
             unlisted_tool: None,
             decision: None,
+            approval: None,
             has_room: false,
             outcome: None,
             detail: "".into(),
@@ -209,6 +212,9 @@ impl Drop for Record {
         let result = self.result.take().map(|result| redact_json(self.masked(result)));
         if self.outcome.is_none() && self.gateway.stopping.is_cancelled() {
             self.detail = "The gateway was stopping".into();
+        }
+        if let Some(approval) = &self.approval {
+            self.detail = approval.explain(&self.detail).into();
         }
         let (server, tool) = self.server_and_tool();
         let asked = self.asked.as_ref().filter(|_| tool.is_none()).and_then(Json::as_str);

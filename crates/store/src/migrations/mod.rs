@@ -5,7 +5,11 @@ use sqlx::AnyPool;
 use crate::{Result, StoreError};
 
 /// The format of a database is the number of steps that it has had.
-const STEPS: &[&str] = &[include_str!("001_keys_and_switches.sql"), include_str!("002_audit.sql"), include_str!("003_approvals.sql")];
+const STEPS: &[&str] = &[
+    include_str!("001_keys_and_switches.sql"),
+    include_str!("002_audit.sql"),
+    include_str!("003_approvals.sql"),
+];
 
 pub async fn apply(pool: &AnyPool) -> Result<()> {
     let create = "CREATE TABLE IF NOT EXISTS migrations (step BIGINT PRIMARY KEY, applied_at BIGINT NOT NULL)";

@@ -37,6 +37,18 @@ pub enum Approval {
     Expired,
 }
 
+impl Approval {
+    /// Puts it before the `detail` of an audit row.
+    pub fn explain(&self, detail: &str) -> String {
+        let end = match self {
+            Self::Approved { by } => format!("Approved by {by}"),
+            Self::Declined { by } => format!("Declined by {by}"),
+            Self::Expired => "The approval expired".into(),
+        };
+        if detail.is_empty() { end } else { format!("{end}. {detail}") }
+    }
+}
+
 fn refused(cause: impl Into<String>) -> Failure {
     Failure::new(FailureKind::Refused, Ran::No, cause)
 }
@@ -52,7 +64,9 @@ impl Routed {
             // A caller that answered the server's questions by calling again would be asked again.
             Ok(()) => Ok(Rounds::ByGateway),
             Err(failure) if matches!(self.call.tasks, Taking::Wanted(_)) => {
-                Err(self.fit_task(failure.into(), events).await)
+                let outcome = failure.into();
+                self.record.judge(&outcome);
+                Err(self.fit_task(outcome, events).await)
             }
             Err(failure) => Err(failure.into()),
         }
@@ -82,17 +96,17 @@ impl Routed {
         drop(seat);
 
         let Some(Verdict { approved, by, reason }) = verdict else {
-            self.approval = Some(Approval::Expired);
+            self.record.approval = Some(Approval::Expired);
             let time = humantime::format_duration(settings.timeout);
             return Err(refused(format!("The call needs approval, and got none within {time}")));
         };
         if !approved {
             let reason = reason.map(|reason| format!(": {}", reason.trim_end_matches('.')));
             let cause = format!("{by} declined the call{}", reason.unwrap_or_default());
-            self.approval = Some(Approval::Declined { by });
+            self.record.approval = Some(Approval::Declined { by });
             return Err(refused(cause));
         }
-        self.approval = Some(Approval::Approved { by });
+        self.record.approval = Some(Approval::Approved { by });
         self.recheck(decision, &setup)
     }
 
