@@ -23,6 +23,7 @@ mod names;
 mod network;
 mod notifications;
 mod pairings;
+mod pins;
 #[cfg(target_os = "linux")]
 mod processes;
 mod prompts;

@@ -98,7 +98,8 @@ def test_the_fixture_alone(stage, era, scenario):
     ],
 )
 def test_the_gateway_as_server(stage, era, scenario, server_era):
-    server = {"url": stage.fixture(server_era), "protocol": server_era} | RELAYED
+    # Some scenarios make the fixture change its tools.
+    server = {"url": stage.fixture(server_era), "protocol": server_era, "pins": "off"} | RELAYED
     origin = stage.gateway({"fixture": server}, anonymous=True)
     assert_passes(stage.folder, era, scenario, "server", "--url", f"{origin}/mcp")
 

@@ -79,7 +79,9 @@ fn control_kind(error: &ControlError) -> (StatusCode, &'static str) {
         ControlError::Disabled(_) => (StatusCode::CONFLICT, "server_disabled"),
         ControlError::AwaitingApproval(_) => (StatusCode::CONFLICT, "awaiting_approval"),
         ControlError::NeedsNoApproval(_) => (StatusCode::CONFLICT, "needs_no_approval"),
-        ControlError::ChangedSinceShown(_) => (StatusCode::CONFLICT, "changed_since_shown"),
+        ControlError::ChangedSinceShown(_) | ControlError::NotWithheld(_) => {
+            (StatusCode::CONFLICT, "changed_since_shown")
+        }
         ControlError::NotSavable => (StatusCode::BAD_REQUEST, "not_savable"),
         ControlError::AnonymousOffLoopback => (StatusCode::CONFLICT, "anonymous_off_loopback"),
         ControlError::Config(ConfigError::Unwritable { .. } | ConfigError::Gone { .. }) => {

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, num::NonZeroUsize, path::PathBuf, time::Duration};
 
+use policy::Pinning;
+
 use crate::Template;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +17,7 @@ pub struct Server {
     pub workspace: Option<Workspace>,
     pub enabled: bool,
     pub trusted: bool,
+    pub pins: Pinning,
     pub prefix: bool,
     pub mask: Masking,
     pub share: Share,
@@ -140,6 +143,7 @@ impl Server {
             workspace: None,
             enabled: true,
             trusted: false,
+            pins: Pinning::On,
             prefix: true,
             mask: Masking::default(),
             share: Share::default(),
@@ -160,6 +164,16 @@ impl Server {
     /// Whether any setting differs from one user to the next.
     pub fn is_per_user(&self) -> bool {
         self.templates().any(Template::is_per_user)
+    }
+
+    /// A digest of the command and arguments, or the URL, as written. Pins last as long as it does.
+    pub fn origin(&self) -> String {
+        let written: Vec<_> = match &self.launch {
+            Ok(Launch::Stdio(stdio)) => [&stdio.command].into_iter().chain(&stdio.args).collect(),
+            Ok(Launch::Http(http)) => vec![&http.url],
+            Err(_) => Vec::new(),
+        };
+        policy::digest_of(written.into_iter().map(Template::as_written))
     }
 
     pub fn uses_user_dir(&self) -> bool {

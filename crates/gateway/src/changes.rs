@@ -80,6 +80,8 @@ impl Feed {
     /// `None` when the gateway stops. Safe to cancel.
     pub async fn next(&mut self) -> Option<Change> {
         loop {
+            // So that a new tool and the rest of its change are announced as one.
+            self.gateway.pins.sights.stored().await;
             if let Some(kind) =
                 self.announced.catch_up(self.gateway.catalogue(&self.caller).fingerprints())
             {

@@ -16,6 +16,7 @@ use crate::{
     Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
+    pins::Pins,
     road::{Ledger, Queue},
 };
 
@@ -35,6 +36,7 @@ pub struct Gateway {
     pub(crate) sealer: Sealer,
     pub(crate) catalogues: Arc<Catalogues>,
     pub(crate) listeners: Arc<Listeners>,
+    pub(crate) pins: Arc<Pins>,
     pub(crate) links: Links,
     pub(crate) tasks: Ledger,
     pub(crate) approvals: Queue,
@@ -55,20 +57,22 @@ impl Gateway {
         let setup = Arc::new(Setup::load(Arc::new(config), &store).await?);
         // Their calls ended with the process that held them.
         store.clear_approvals().await?;
-        let catalogues = Arc::new(Catalogues::new(setup.clone()));
+        let pins = Pins::load(&store).await?;
+        let catalogues = Arc::new(Catalogues::new(setup.clone(), pins.clone()));
         let (listeners, status_changed) = Default::default();
         let gateway = Arc::new(Self {
             setup: ArcSwap::new(setup.clone()),
             steering: Default::default(),
             reload_error: Mutex::default(),
             fleet: Fleet::default(),
-            notices: Arc::new(notice_router(&catalogues, &listeners, &status_changed)),
+            notices: Arc::new(notice_router(&catalogues, &pins, &listeners, &status_changed)),
             status_changed,
             store,
             audit: Arc::default(),
             sealer,
             catalogues,
             listeners,
+            pins,
             links: Links::default(),
             tasks: Ledger::default(),
             approvals: Queue::default(),
@@ -81,11 +85,15 @@ impl Gateway {
         tokio::spawn(
             gateway.closing.clone().run_until_cancelled_owned(gateway.clone().write_audit()),
         );
+        let pinning = gateway.clone().pin_on_sight();
+        tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(pinning));
+        let pins = gateway.pins.clone();
 
         let (servers, on_started) = (gateway.fleet.servers(), gateway.started.clone().drop_guard());
         tokio::spawn(async move {
             let _ =
                 timeout(START_GRACE, join_all(servers.iter().map(|server| server.settled()))).await;
+            pins.sights.stored().await;
             drop(on_started);
         });
         Ok(gateway)
@@ -134,19 +142,22 @@ impl Gateway {
     /// What this person is offered, once servers that are still starting have had their grace.
     pub(crate) async fn settled_catalogue(&self, caller: &Caller) -> Arc<Catalogue> {
         self.started.cancelled().await;
+        self.pins.sights.stored().await;
         self.catalogue(caller)
     }
 }
 
 fn notice_router(
     catalogues: &Arc<Catalogues>,
+    pins: &Arc<Pins>,
     listeners: &Arc<Listeners>,
     status_changed: &watch::Sender<()>,
 ) -> impl Fn(Notice) + use<> {
     // Weak, because the catalogues hold the servers, which hold this function.
     let (catalogues, listeners) = (Arc::downgrade(catalogues), listeners.clone());
-    let status_changed = status_changed.clone();
+    let (pins, status_changed) = (pins.clone(), status_changed.clone());
     move |notice| match notice.kind {
+        NoticeKind::Offered(offer) => pins.sights.add(notice.server, notice.user, offer),
         NoticeKind::StatusChanged => status_changed.send_replace(()),
         NoticeKind::OfferChanged => {
             if let Some(catalogues) = catalogues.upgrade() {

@@ -11,6 +11,7 @@ mod control;
 mod door;
 mod endpoint;
 mod gateway;
+mod pins;
 mod road;
 mod setup;
 
@@ -21,5 +22,6 @@ pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint};
 pub use gateway::Gateway;
+pub use pins::{PinChange, ServerPins};
 pub use road::{ApprovalError, ApprovalRequest, Waiting};
 pub use setup::Setup;

@@ -1,8 +1,9 @@
-//! Names, trust, rules and profiles: pure decisions, no I/O.
+//! Names, trust, rules, pins and profiles: pure decisions, no I/O.
 
 mod mask;
 mod names;
 mod pattern;
+mod pins;
 mod profile;
 mod rules;
 mod trust;
@@ -10,6 +11,7 @@ mod trust;
 pub use mask::{Mask, TextPattern};
 pub use names::{Namespace, assign_names, stem};
 pub use pattern::{Pattern, ToolPattern};
+pub use pins::{Book, Edit, Hold, Holder, Item, Pinning, Tools, Version, diff, digest_of};
 pub use profile::{Override, Profile};
 pub use rules::{
     Action, Ambiguous, Audience, Condition, Decision, Facts, People, Plan, Policy, Reason, Rule,

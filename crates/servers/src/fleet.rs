@@ -82,7 +82,7 @@ impl Fleet {
         join_all(servers.iter().map(|server| server.stop())).await;
     }
 
-    fn named(&self, name: &str) -> Option<Arc<Server>> {
+    pub fn named(&self, name: &str) -> Option<Arc<Server>> {
         self.servers.read().iter().find(|server| &**server.name() == name).cloned()
     }
 }

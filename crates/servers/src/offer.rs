@@ -13,6 +13,8 @@ pub struct Offer {
     /// Its `serverInfo`.
     pub info: Option<Json>,
     pub instructions: Option<String>,
+    /// The [`config::Server::origin`] of the connection that made it, which an edit may have outdated.
+    pub origin: String,
     pub(crate) lists: [Arc<[Object]>; ListKind::ALL.len()],
 }
 
@@ -20,6 +22,11 @@ impl Offer {
     /// The entries as the server wrote them.
     pub fn list(&self, kind: ListKind) -> &[Object] {
         &self.lists[kind as usize]
+    }
+
+    /// The very same `Arc` for as long as a connection's tools are the same.
+    pub fn tools(&self) -> &Arc<[Object]> {
+        &self.lists[ListKind::Tools as usize]
     }
 
     pub fn runs_tasks(&self) -> bool {

@@ -22,6 +22,8 @@ pub struct Notice {
 
 #[derive(Clone, Debug)]
 pub enum NoticeKind {
+    /// A connection made this offer, which nobody has been shown yet. It need not be a change.
+    Offered(Arc<crate::Offer>),
     /// The offer now differs from what it was, or has begun or ceased to be listed.
     OfferChanged,
     /// The status differs in more than the number of calls, or the time of a repeated error.

@@ -8,12 +8,14 @@ mod error;
 mod keys;
 mod migrations;
 mod open;
+mod pins;
 mod switches;
 mod workspaces;
 
 pub use approvals::StoredApproval;
 pub use error::StoreError;
 pub use keys::StoredKey;
+pub use pins::{PinSet, StoredPin};
 pub use switches::{Scope, Switch};
 
 /// Cheap to clone.

@@ -1,6 +1,6 @@
 //! What commands print. Text from servers and users is escaped, so that it cannot act on a terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;
@@ -65,6 +65,19 @@ pub fn print(text: &str) -> Result<(), Error> {
 /// Prints lines to stderr, escaped.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", escape_lines(text));
+}
+
+/// Asks whether to do what `verb` says.
+pub fn confirm(verb: &str) -> Result<bool, Error> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        let verb = verb.to_lowercase();
+        return Err(Error::Usage(format!("there is no terminal to ask on; {verb} with --yes")));
+    }
+    let mut answer = String::new();
+    write!(io::stderr(), "{verb}? [y/N] ")
+        .and_then(|()| io::stdin().read_line(&mut answer))
+        .map_err(Error::io("ask"))?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Prints one value on one line.

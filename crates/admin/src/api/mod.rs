@@ -1,6 +1,7 @@
 //! The routes under `/api`, one file for each resource, and what holds for them all.
 
 mod approvals;
+mod pins;
 mod reload;
 mod servers;
 mod status;
@@ -28,6 +29,7 @@ type State = axum::extract::State<Arc<Gateway>>;
 pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
         .merge(approvals::routes())
+        .merge(pins::routes())
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())

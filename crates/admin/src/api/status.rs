@@ -69,12 +69,13 @@ fn server(status: ServerStatus, user: &User) -> Server {
     }
 }
 
-fn details(ServerStatus { config, live, is_approved, .. }: &ServerStatus) -> Details {
+fn details(ServerStatus { config, live, is_approved, withheld, .. }: &ServerStatus) -> Details {
     Details {
         source: config.source.display().to_string(),
         enabled_in_file: config.enabled,
         connections: live.connections,
         calls: live.calls,
+        withheld: withheld.iter().map(super::pins::change).collect(),
         seconds_to_start: live.time_to_start.map(|took| took.as_secs_f64()),
         last_error: live.last_error.clone().map(|error| LastError {
             message: error.message,

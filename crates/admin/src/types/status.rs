@@ -56,6 +56,8 @@ pub struct Details {
     pub last_error: Option<LastError>,
     /// Null for the operator's own servers.
     pub workspace: Option<Workspace>,
+    /// What its pins keep from clients.
+    pub withheld: Vec<super::pins::Change>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -285,6 +285,12 @@ impl Word for Share {
     const LISTED: &str = r#""user" or "everyone""#;
 }
 
+impl Word for policy::Pinning {
+    const WORDS: &[(&str, Self)] =
+        &[("on", Self::On), ("off", Self::Off), ("hold_new", Self::HoldNew)];
+    const LISTED: &str = r#""on", "off" or "hold_new""#;
+}
+
 impl Word for HttpTransport {
     const WORDS: &[(&str, Self)] = &[("http", Self::Streamable), ("sse", Self::Sse)];
     const LISTED: &str = r#""http" or "sse""#;

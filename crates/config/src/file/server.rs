@@ -2,6 +2,7 @@ use std::{num::NonZeroUsize, time::Duration};
 
 use http::HeaderValue;
 use indexmap::IndexMap;
+use policy::Pinning;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
@@ -49,6 +50,9 @@ pub(crate) struct ServerTable {
     /// removed.
     #[schemars(extend("default" = false))]
     pub trusted: Option<Setting<bool>>,
+    /// Withholds a tool or instructions that differ from when they were first seen, until an admin
+    /// accepts them. `hold_new` withholds new tools too. `on` if not set, but `off` if `trusted`.
+    pub pins: Option<Setting<Pinning>>,
     /// Exposes its names as `mcp__<server>__<name>`. Servers with `false` share one set of names, in
     /// which the first in the file that offers a name has it.
     #[schemars(extend("default" = true))]

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use policy::Pinning;
 use toml::Spanned;
 
 use super::reader::{Reader, Result, ServerScope};
@@ -38,6 +39,8 @@ impl Reader<'_> {
         self.update("idle_timeout", table.idle_timeout, &mut server.idle_timeout)?;
         self.update("enabled", table.enabled, &mut server.enabled)?;
         self.update("trusted", table.trusted, &mut server.trusted)?;
+        server.pins = if server.trusted { Pinning::Off } else { Pinning::On };
+        self.update("pins", table.pins, &mut server.pins)?;
         self.update("prefix", table.prefix, &mut server.prefix)?;
         self.update("mask", table.mask, &mut server.mask.secrets)?;
         server.mask.patterns = self.values("mask_patterns", table.mask_patterns.as_deref())?;

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use wire::User;
 
 use super::{Catalogue, Lens, Source, Stock};
-use crate::{Caller, Setup};
+use crate::{Caller, Setup, pins::Pins};
 
 pub struct Catalogues {
     current: ArcSwap<Generation>,
@@ -21,6 +21,7 @@ pub struct Catalogues {
 
 struct Generation {
     setup: Arc<Setup>,
+    pins: Arc<Pins>,
     shelves: Arc<[Arc<Shelf>]>,
     by_lens: Built<Lens>,
     by_caller: Built<Caller>,
@@ -36,9 +37,9 @@ struct Shelf {
 }
 
 impl Catalogues {
-    pub fn new(setup: Arc<Setup>) -> Self {
+    pub fn new(setup: Arc<Setup>, pins: Arc<Pins>) -> Self {
         Self {
-            current: ArcSwap::new(Generation::new(setup, Arc::default())),
+            current: ArcSwap::new(Generation::new(setup, pins, Arc::default())),
             changed: watch::Sender::new(()),
         }
     }
@@ -51,7 +52,11 @@ impl Catalogues {
                 Arc::new(Shelf { server: server.clone(), stock: Mutex::default() })
             })
         };
-        self.current.store(Generation::new(setup, servers.iter().map(shelf).collect()));
+        self.current.store(Generation::new(
+            setup,
+            old.pins.clone(),
+            servers.iter().map(shelf).collect(),
+        ));
         self.changed.send_replace(());
     }
 
@@ -59,9 +64,9 @@ impl Catalogues {
     pub fn invalidate(&self, user: Option<&User>) {
         match user {
             Some(user) => self.current.load().by_caller.retain(|caller, _| caller.user() != user),
-            None => drop(
-                self.current.rcu(|old| Generation::new(old.setup.clone(), old.shelves.clone())),
-            ),
+            None => drop(self.current.rcu(|old| {
+                Generation::new(old.setup.clone(), old.pins.clone(), old.shelves.clone())
+            })),
         }
         self.changed.send_replace(());
     }
@@ -94,8 +99,14 @@ fn get_or_build<K: Clone + Eq + std::hash::Hash>(
 }
 
 impl Generation {
-    fn new(setup: Arc<Setup>, shelves: Arc<[Arc<Shelf>]>) -> Arc<Self> {
-        Arc::new(Self { setup, shelves, by_lens: Built::default(), by_caller: Built::default() })
+    fn new(setup: Arc<Setup>, pins: Arc<Pins>, shelves: Arc<[Arc<Shelf>]>) -> Arc<Self> {
+        Arc::new(Self {
+            setup,
+            pins,
+            shelves,
+            by_lens: Built::default(),
+            by_caller: Built::default(),
+        })
     }
 
     fn build_for(&self, caller: &Caller) -> Arc<Catalogue> {
@@ -126,7 +137,7 @@ impl Generation {
             .shelves
             .iter()
             .zip(stocks)
-            .map(|(shelf, stock)| Source::new(&view, shelf.server.clone(), stock));
+            .map(|(shelf, stock)| Source::new(&view, &self.pins, shelf.server.clone(), stock));
         Arc::new(Catalogue::build(&view, sources.collect()))
     }
 }
@@ -142,6 +153,8 @@ impl Shelf {
     }
 
     fn own_stock(&self, user: &User) -> Option<Arc<Stock>> {
-        Some(Arc::new(Stock::check(self.server.config(), self.server.offer_for(user)?)))
+        let mut stock = Stock::check(self.server.config(), self.server.offer_for(user)?);
+        stock.owner = Some(user.clone());
+        Some(Arc::new(stock))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use policy::{Override, Plan, Subject};
+use policy::{Hold, Override, Plan, Subject};
 use wire::{Json, ListKind};
 
 use super::{Entry, Hidden, Source, View};
@@ -18,12 +18,17 @@ pub struct Exposed {
     pub plan: Plan,
     /// For a tool: what the profile changes.
     pub changes: Option<Arc<Override>>,
+    /// For a tool: why pins withhold it.
+    pub hold: Option<Hold>,
 }
 
 #[derive(Default)]
 pub struct List {
     pub entries: Vec<Exposed>,
     pub by_name: HashMap<String, usize>,
+    /// Tools that are not listed because of pins alone. A call to one is told so.
+    pub withheld: Vec<Exposed>,
+    pub withheld_by_name: HashMap<String, usize>,
     /// Tools only, by exposed name.
     pub hidden: HashMap<String, (Exposed, Hidden)>,
     /// Serialised on first use, once for each form that clients need.
@@ -47,6 +52,7 @@ impl List {
                     entry: entry.clone(),
                     plan: Plan::default(),
                     changes: None,
+                    hold: None,
                 };
                 if kind == ListKind::Tools {
                     list.add_tool(view, source, exposed);
@@ -65,7 +71,12 @@ impl List {
             tool.name = name;
         }
         let subject = Subject { server, tool: Some(&entry.name), is_read_only: entry.is_read_only };
+        tool.hold = source.pins.as_ref().and_then(|pins| pins.tool(&entry.name));
         match view.judge(source.is_on, subject) {
+            Ok(plan) if tool.hold.is_some() => {
+                self.withheld_by_name.insert(tool.name.clone(), self.withheld.len());
+                self.withheld.push(Exposed { plan, ..tool });
+            }
             Ok(plan) => self.add(Exposed { plan, ..tool }),
             Err(why) => drop(self.hidden.insert(tool.name.clone(), (tool, why))),
         }

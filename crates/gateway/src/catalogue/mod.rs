@@ -32,6 +32,8 @@ pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
 pub use uris::Uris;
 use wire::{Json, ListKind, Object};
 
+use crate::pins::{Check, Pins};
+
 /// One server and what it has in stock; nothing if it has never been reached.
 #[derive(Clone)]
 pub struct Source {
@@ -44,17 +46,31 @@ pub struct Source {
     pub plan: Result<Plan, Hidden>,
     /// Whether the caller is offered anything of it.
     is_offered: bool,
+    /// `None` if it is not pinned.
+    pins: Option<Arc<Check>>,
+    /// Those that are served, which may be the pinned ones.
+    instructions: Option<Arc<str>>,
 }
 
 impl Source {
-    fn new(view: &View<'_>, server: Arc<Server>, stock: Option<Arc<Stock>>) -> Self {
+    fn new(view: &View<'_>, pins: &Pins, server: Arc<Server>, stock: Option<Arc<Stock>>) -> Self {
         let (config, is_on) = (server.config(), view.is_on(&server));
         // Prompts and resources are only read, if the server is to be believed.
         let plan = view.judge(
             is_on,
             Subject { server: &config.name, tool: None, is_read_only: config.trusted },
         );
-        Self { is_offered: plan.is_ok(), server, stock, is_on, plan }
+        let pins = stock.as_ref().and_then(|it| pins.check(config, it.owner.as_ref(), &it.offer));
+        let instructions = match &pins {
+            Some(pins) => pins.instructions().map(Arc::from),
+            None => stock.as_ref().and_then(|it| it.offer.instructions.as_deref()).map(Arc::from),
+        };
+        let pins = pins.map(Arc::new);
+        Self { is_offered: plan.is_ok(), server, stock, is_on, plan, pins, instructions }
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.pins.is_some()
     }
 
     fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {
@@ -130,6 +146,18 @@ impl Catalogue {
         let by_app =
             || self.app_tools.get(name).copied().flatten().filter(|_| kind == ListKind::Tools);
         self.lists[kind as usize].by_name.get(name).copied().or_else(by_app)
+    }
+
+    /// Those that are listed, and then those that pins withhold.
+    pub fn tools(&self) -> impl Iterator<Item = &Exposed> {
+        let list = &self.lists[ListKind::Tools as usize];
+        list.entries.iter().chain(&list.withheld)
+    }
+
+    /// The place among [`tools`](Self::tools) of one that pins withhold.
+    pub fn withheld_position(&self, name: &str) -> Option<usize> {
+        let list = &self.lists[ListKind::Tools as usize];
+        list.withheld_by_name.get(name).map(|at| list.entries.len() + at)
     }
 
     /// A tool that exists under this name but is kept from the caller, and why.

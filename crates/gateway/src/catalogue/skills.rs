@@ -26,8 +26,7 @@ impl Source {
     /// The folders of the skills that it lists, or points to in its instructions.
     pub(super) fn skill_roots(&self) -> impl Iterator<Item = &str> {
         let listed = self.entries(ListKind::Skills).iter().map(|skill| skill.name.as_str());
-        let instructions =
-            self.stock.iter().filter_map(|stock| stock.offer.instructions.as_deref());
+        let instructions = self.instructions.as_deref().into_iter();
         let mentioned = instructions
             .filter(|_| self.has_skills())
             .flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"'`<>()[]*".contains(c)))

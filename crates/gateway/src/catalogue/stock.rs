@@ -9,7 +9,7 @@ use std::{
 
 use servers::Offer;
 use wire::{
-    Json, ListKind, Object,
+    Json, ListKind, Object, User,
     call::task::Support,
     headers::{BadParamHeader, ParamHeader},
 };
@@ -41,6 +41,8 @@ const OPTIONAL_MEMBERS: [(&str, Shape); 9] = [
 
 pub struct Stock {
     pub offer: Arc<Offer>,
+    /// Set if it is what one user's own connection offers.
+    pub owner: Option<User>,
     lists: [Vec<Arc<Entry>>; ListKind::ALL.len()],
     withheld: Vec<Withheld>,
 }
@@ -101,7 +103,7 @@ impl Stock {
             });
             checked.filter(|entry| kind != ListKind::Tools || server.tools.allows(&entry.name)).collect()
         });
-        Self { offer, lists, withheld }
+        Self { offer, owner: None, lists, withheld }
     }
 
     pub fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {

@@ -58,7 +58,7 @@ pub fn capabilities(sources: &[Source], all: &[Source]) -> Object {
 
 pub fn instructions(sources: &[Source]) -> Option<Json> {
     let section = |source: &Source| {
-        let text = source.stock.as_ref()?.offer.instructions.as_deref()?.trim();
+        let text = source.instructions.as_deref()?.trim();
         (!text.is_empty()).then(|| format!("## {}\n\n{text}", source.server.config().name))
     };
     let sections: Vec<_> = sources.iter().filter_map(section).collect();

@@ -28,6 +28,8 @@ pub enum ControlError {
     NeedsNoApproval(String),
     #[error("the server {0:?} has been edited since it was shown; look at it again")]
     ChangedSinceShown(String),
+    #[error("the server {0:?} has no withheld change with that digest now; look at it again")]
+    NotWithheld(String),
     #[error("only the global scope can be saved to a file")]
     NotSavable,
     #[error("`auth.anonymous` cannot take effect until a restart moves `listen` to loopback")]
@@ -61,13 +63,19 @@ impl Gateway {
         let wanted = config.servers.iter().map(|server| (server.clone(), setup.desired(server)));
         self.fleet.apply(settings, wanted.collect());
         self.setup.store(setup.clone());
+        // Pinning may just have been switched on.
+        for server in self.fleet.servers() {
+            for (user, offer) in server.offers() {
+                self.pins.sights.add(server.name().clone(), user, offer);
+            }
+        }
         self.catalogues.replace(&self.fleet.servers(), setup);
         self.status_changed.send_replace(());
     }
 }
 
 /// Runs file work off the threads that serve calls.
-async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await {
         Ok(done) => done,
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),

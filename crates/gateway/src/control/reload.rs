@@ -35,6 +35,7 @@ impl Gateway {
             tracing::warn!("{warning}");
         }
         self.refresh(turn, Arc::new(config)).await?;
+        self.pins.sights.stored().await;
         tracing::info!("reloaded the config");
         Ok(())
     }

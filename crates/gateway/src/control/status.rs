@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use wire::ListKind;
 
 use super::ControlError;
-use crate::{Caller, Gateway, catalogue::Catalogue};
+use crate::{Caller, Gateway, PinChange, catalogue::Catalogue};
 
 pub struct Status {
     /// In config order.
@@ -28,6 +28,8 @@ pub struct ServerStatus {
     pub is_approved: bool,
     /// Exposed names.
     pub tools: Vec<String>,
+    /// What its pins keep from anyone.
+    pub withheld: Vec<PinChange>,
 }
 
 impl Gateway {
@@ -49,6 +51,10 @@ impl Gateway {
                 ServerStatus {
                     switches: switches.cloned().collect(),
                     is_approved: setup.is_approved(&config),
+                    withheld: self
+                        .pins_of(&config.name)
+                        .map(|pins| pins.changes)
+                        .unwrap_or_default(),
                     config,
                     live: source.server.status(),
                     tools: Vec::new(),

@@ -89,6 +89,7 @@ impl Gateway {
     /// Waits until a server has no action pending.
     pub async fn applied(&self, name: &str) {
         self.fleet.applied(name).await;
+        self.pins.sights.stored().await;
     }
 }
 

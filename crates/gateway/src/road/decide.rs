@@ -2,7 +2,7 @@
 
 use policy::{Action, Decision, Facts, Plan, Reason};
 use wire::{
-    Json, ListKind,
+    Json,
     call::{Failure, FailureKind, Ran},
     method,
 };
@@ -21,7 +21,7 @@ impl Routed {
 
     /// The tool that is called.
     pub(super) fn tool(&self) -> Option<&Exposed> {
-        self.catalogue.entries(ListKind::Tools).get(self.target.tool?)
+        self.catalogue.tools().nth(self.target.tool?)
     }
 
     /// What a rule reads as `args`: the arguments as the server will get them, or for a call that

@@ -7,6 +7,7 @@ mod gaps;
 mod links;
 mod live;
 pub mod mask;
+mod pins;
 mod record;
 mod resolve;
 mod rounds;
@@ -113,6 +114,9 @@ impl Routed {
             return Failure::new(FailureKind::Unavailable, Ran::No, "The gateway is shutting down")
                 .into();
         }
+        if let Some(refusal) = self.withheld() {
+            return refusal.into();
+        }
         let decision = self.decide();
         self.record.decided(&decision);
         let rounds = match decision.action {
@@ -131,7 +135,7 @@ impl Routed {
         let user = self.caller.user();
         let mut outcome = match &self.target.task {
             Some(ticket) => Box::pin(self.about_task(ticket, events)).await,
-            None => server.call(user, &self.call, events).await,
+            None => self.call_as_pinned(events).await,
         };
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
             let limits = &self.gateway.config().limits;

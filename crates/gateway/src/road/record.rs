@@ -6,7 +6,7 @@ use policy::{Action, Decision};
 use store::audit::{self, Facts, Kind, Label, Row};
 use telemetry::secrets::redact_json;
 use wire::{
-    Json, ListKind, Object,
+    Json, Object,
     call::{Call, Client, Events, Failure, FailureKind, Outcome, Ran},
     method,
 };
@@ -194,7 +194,7 @@ impl Record {
 
     fn server_and_tool(&self) -> (&str, Option<&str>) {
         let Some(Place { catalogue, source, tool }) = &self.place else { return ("", None) };
-        let listed = tool.map(|tool| catalogue.entries(ListKind::Tools)[tool].entry.name.as_str());
+        let listed = tool.and_then(|at| Some(catalogue.tools().nth(at)?.entry.name.as_str()));
         (&catalogue.sources[*source].server.config().name, listed.or(self.unlisted_tool.as_deref()))
     }
 }

@@ -13,7 +13,7 @@ const DECIDING_KEYS: [&str; 8] =
 pub struct Target {
     /// The place of the server in the catalogue.
     pub source: usize,
-    /// The place of the tool in the catalogue.
+    /// The place of the tool among [`Catalogue::tools`].
     pub tool: Option<usize>,
     /// The URI that the client asked for, if the server knows it by another.
     pub asked_uri: Option<Json>,
@@ -102,20 +102,23 @@ fn unambiguous(object: &Object, known: &[&str]) -> Result<(), RouteError> {
 
 fn tool(catalogue: &Catalogue, call: &mut Call) -> Result<Target, RouteError> {
     let name = call.params.str("name").ok_or(RouteError::Shape("name", "a string"))?;
-    let at = catalogue.position(ListKind::Tools, &name).ok_or_else(|| {
+    let at =
+        catalogue.position(ListKind::Tools, &name).or_else(|| catalogue.withheld_position(&name));
+    let (at, tool) = at.and_then(|at| Some((at, catalogue.tools().nth(at)?))).ok_or_else(|| {
         if catalogue.is_shared_by_apps(&name) {
             RouteError::SharedByApps(name.into_owned())
         } else {
             RouteError::UnknownTool(name.into_owned())
         }
     })?;
-    let tool = &catalogue.entries(ListKind::Tools)[at];
     match call.params.raw("arguments") {
         None | Some(b"null") => call.params.set("arguments", Json::EMPTY_OBJECT),
         Some([b'{', ..]) => {}
         Some(_) => return Err(RouteError::Shape("arguments", "an object")),
     }
-    tasks::plan(catalogue, tool.entry.task_support, call)?;
+    if tool.hold.is_none_or(|hold| hold == policy::Hold::Unstored) {
+        tasks::plan(catalogue, tool.entry.task_support, call)?;
+    }
     if let Some(changes) = tool.changes.as_ref().filter(|changes| !changes.arguments.is_empty()) {
         let mut arguments = call.params.object("arguments").unwrap_or_default();
         changes.fix(&mut arguments);

@@ -287,6 +287,7 @@ fn greeting(peer: &Peer, revision: Revision, result: &Object) -> Box<Offer> {
         capabilities: result.object("capabilities").unwrap_or_default(),
         info: info.filter(Json::is_object),
         instructions: result.str("instructions").map(String::from),
+        origin: peer.origin.clone(),
         lists: Default::default(),
     })
 }

@@ -23,7 +23,14 @@ use crate::{connection::Connection, fault::Fault};
 const RESTART_WAIT: Duration = Duration::from_secs(10);
 
 impl Keeper {
-    pub async fn call(self: &Arc<Self>, user: &User, call: &Call, events: &Events) -> Outcome {
+    /// `last_look` can stop the call once it has its connection and its turn.
+    pub async fn call<E>(
+        self: &Arc<Self>,
+        user: &User,
+        call: &Call,
+        events: &Events,
+        last_look: impl Fn(&Self) -> Result<(), E>,
+    ) -> Result<Outcome, E> {
         let mut may_resend = true;
         loop {
             let attempt = async {
@@ -34,15 +41,18 @@ impl Keeper {
                     }
                     None => None,
                 };
+                if let Err(stop) = last_look(self) {
+                    return Ok(Err(stop));
+                }
                 let answer = connection.call(user, call, events).await;
                 if answer.as_ref().is_err_and(Fault::is_silence) {
                     connection.doubt.notify_one();
                 }
-                answer
+                answer.map(Ok)
             };
             match attempt.await {
                 Err(Fault::SessionGone) if std::mem::take(&mut may_resend) => {}
-                outcome => return outcome.unwrap_or_else(|fault| self.failed(&fault)),
+                outcome => return outcome.unwrap_or_else(|fault| Ok(self.failed(&fault))),
             }
         }
     }

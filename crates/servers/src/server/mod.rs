@@ -18,7 +18,7 @@ mod subscription;
 mod supervisor;
 mod task_hold;
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use wire::{
     User,
@@ -98,14 +98,30 @@ impl Server {
         self.keeper.inner.read().pool.offer_for(user)
     }
 
+    /// [`offer`](Self::offer), and each [`offer_for`](Self::offer_for) a user.
+    pub fn offers(&self) -> Vec<(Option<User>, Arc<Offer>)> {
+        self.keeper.inner.read().pool.offers()
+    }
+
     /// Makes a call with any method. Dropping the future cancels it at the server.
-    pub fn call(
+    pub async fn call(&self, user: &User, call: &Call, events: &Events) -> Outcome {
+        let Ok(outcome) = self.keeper.call(user, call, events, |_| Ok::<_, Infallible>(())).await;
+        outcome
+    }
+
+    /// As [`call`](Self::call), unless the connection, when the call is about to be sent, has other
+    /// tools than `known`. Then nothing is sent, and the error is what it offers.
+    pub fn call_if(
         &self,
+        known: Option<&Offer>,
         user: &User,
         call: &Call,
         events: &Events,
-    ) -> impl Future<Output = Outcome> + Send {
-        self.keeper.call(user, call, events)
+    ) -> impl Future<Output = Result<Outcome, Arc<Offer>>> + Send {
+        self.keeper.call(user, call, events, move |keeper| {
+            let other = known.and_then(|known| keeper.inner.read().pool.offer_unlike(user, known));
+            other.map_or(Ok(()), Err)
+        })
     }
 
     pub async fn subscribe(&self, user: &User, uri: &str) -> Result<Subscription, Outcome> {

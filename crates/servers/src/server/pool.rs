@@ -58,6 +58,19 @@ impl Pool {
         self.base.as_ref().is_none_or(|base| !Arc::ptr_eq(base, own)).then(|| own.clone())
     }
 
+    /// The base offer, and those of the users whose own differs.
+    pub fn offers(&self) -> Vec<(Option<User>, Arc<Offer>)> {
+        let own = self.users.keys().filter_map(|it| Some((Some(it.clone()), self.offer_for(it)?)));
+        self.base.clone().map(|base| (None, base)).into_iter().chain(own).collect()
+    }
+
+    /// What this user's connection offers, unless it has the very tools of `known`.
+    pub fn offer_unlike(&self, user: &User, known: &Offer) -> Option<Arc<Offer>> {
+        let seat = self.users.get(user).filter(|_| !self.is_shared);
+        let offer = seat.and_then(|seat| seat.offer.as_ref()).or(self.base.as_ref())?;
+        (!Arc::ptr_eq(offer.tools(), known.tools())).then(|| offer.clone())
+    }
+
     pub fn claim_boot(&mut self, user: &User) -> Option<Arc<Slot>> {
         let slot = self.boot.take()?;
         let _ = slot.owner.set(user.clone());
@@ -144,6 +157,7 @@ mod tests {
             capabilities: Object::new(),
             info: None,
             instructions: Some(instructions.into()),
+            origin: String::new(),
             lists: Default::default(),
         })
     }

@@ -31,6 +31,7 @@ fn essence(config: &config::Server) -> config::Server {
         source: Default::default(),
         enabled: Default::default(),
         trusted: Default::default(),
+        pins: policy::Pinning::Off,
         prefix: Default::default(),
         mask: Default::default(),
         launch: config.launch.clone().map_err(unplaced),

@@ -9,6 +9,7 @@ const STEPS: &[&str] = &[
     include_str!("001_keys_and_switches.sql"),
     include_str!("002_audit.sql"),
     include_str!("003_approvals.sql"),
+    include_str!("004_pins.sql"),
 ];
 
 pub async fn apply(pool: &AnyPool) -> Result<()> {

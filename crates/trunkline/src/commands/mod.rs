@@ -9,6 +9,7 @@ mod connect;
 mod demo_server;
 mod health;
 mod import;
+mod pins;
 mod serve;
 mod servers;
 mod tools;
@@ -45,6 +46,8 @@ pub enum Command {
     Servers(servers::Args),
     /// Show and decide the calls that wait for approval
     Approvals(approvals::Args),
+    /// Review and accept the tool definitions that have changed
+    Pins(pins::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -64,6 +67,7 @@ impl Command {
             Self::Import(args) => import::run(args),
             Self::Servers(args) => servers::run(args),
             Self::Approvals(args) => approvals::run(args),
+            Self::Pins(args) => pins::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }

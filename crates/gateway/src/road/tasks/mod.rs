@@ -11,7 +11,7 @@ pub use ledger::{Ledger, Record};
 use remote::Remote;
 pub use ticket::Ticket;
 use wire::{
-    Json, ListKind, Object, RpcError, User,
+    Json, Object, RpcError, User,
     call::{
         Call, Events, Outcome,
         task::{self, Status, Support, Taking, Task},
@@ -63,7 +63,7 @@ impl Gateway {
         let ticket = Ticket::open(&self.sealer, user, &id).ok_or(RouteError::UnknownTask)?;
         let source = catalogue.server(&ticket.server).ok_or(RouteError::UnknownTask)?;
         let is_its_tool = |tool: &Exposed| tool.source == source && tool.entry.name == ticket.tool;
-        if !catalogue.entries(ListKind::Tools).iter().any(is_its_tool) {
+        if !catalogue.tools().any(is_its_tool) {
             return Err(RouteError::UnknownTask);
         }
         let are_answers = |answers: Object| answers.iter().all(|(_, answer)| answer.is_object());

@@ -46,6 +46,7 @@ pub(super) struct Peer {
     pub link: Link,
     pub relay: Relay,
     pub client_info: Json,
+    pub origin: String,
     /// The messages that are on their way in the background.
     pub posts: TaskTracker,
     /// Cancelled when the connection ends, which stops its transport.
@@ -93,6 +94,7 @@ impl Peer {
         Arc::new_cyclic(|me| Self {
             link,
             relay: Relay::new(&plan.config, plan.roots()),
+            origin: plan.config.origin(),
             client_info: plan.config.client_info.clone(),
             posts: TaskTracker::new(),
             ended: CancellationToken::new(),

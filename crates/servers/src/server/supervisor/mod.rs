@@ -186,6 +186,7 @@ impl Supervisor {
     fn go_live(&self, connection: &Arc<Connection>, offer: Arc<Offer>, took: Duration) {
         let (slot, is_per_user) = (&self.slot, self.slot.run.is_per_user);
         tracing::debug!(revision = %offer.revision, transport = %offer.transport, "connected");
+        self.tell_of(&offer);
         self.keeper.change(|Inner { pool, course, .. }| {
             if slot.has_left() {
                 return Changed::new();
@@ -208,6 +209,11 @@ impl Supervisor {
         });
     }
 
+    fn tell_of(&self, offer: &Arc<Offer>) {
+        let kind = crate::NoticeKind::Offered(offer.clone());
+        self.keeper.notice(self.slot.owner.get().cloned(), kind);
+    }
+
     async fn follow_lists(&self, connection: &Connection, first: Arc<Offer>) {
         let latest = Mutex::new(first);
         let update = |kind, entries: Vec<Object>| {
@@ -218,6 +224,9 @@ impl Supervisor {
             Arc::make_mut(&mut latest).set_list(kind, entries);
             let offer = latest.clone();
             drop(latest);
+            if kind == wire::ListKind::Tools {
+                self.tell_of(&offer);
+            }
             self.keeper.change(|inner| inner.pool.publish(&self.slot, offer, false));
             true
         };

@@ -1,7 +1,5 @@
 //! Letting a workspace's server run.
 
-use std::io::{self, IsTerminal, Write};
-
 use admin::types::servers::Approve;
 use gateway::ControlError;
 
@@ -32,21 +30,10 @@ pub async fn run(api: Api, Args { target, yes }: Args, format: Format) -> Result
     let preview = format!("{name}, from {source}, would run:\n{}", show::preview(&workspace));
     // Beside the question, wherever stdout leads.
     terminal::note(&preview);
-    if !yes && !confirm()? {
+    if !yes && !terminal::confirm("Approve")? {
         terminal::note("Not approved.");
         return Err(Error::Reported);
     }
     let body = Approve { digest: workspace.digest, wait: target.waits() };
     target.start(api, "approve", &body, format).await
-}
-
-fn confirm() -> Result<bool, Error> {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Err(Error::Usage("there is no terminal to ask on; approve with --yes".into()));
-    }
-    let mut answer = String::new();
-    write!(io::stderr(), "Approve? [y/N] ")
-        .and_then(|()| io::stdin().read_line(&mut answer))
-        .map_err(Error::io("ask"))?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

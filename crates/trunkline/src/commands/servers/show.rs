@@ -4,6 +4,7 @@ use admin::types::status::{Server, Status, Workspace};
 
 use super::fetch;
 use crate::{
+    commands::pins,
     error::Error,
     remote::Api,
     terminal::{self, Format, escape},
@@ -74,6 +75,8 @@ pub fn one(server: &Server, format: Format) -> Result<(), Error> {
     lines.extend(facts.into_iter().filter_map(|(label, value)| Some(labelled(label, &value?))));
     lines.push(labelled("tools", &server.tool_count.to_string()));
     lines.extend(server.tools.iter().map(|tool| labelled("", tool)));
+    let withheld = details.iter().flat_map(|details| &details.withheld);
+    lines.extend(withheld.map(|change| labelled("withheld", &pins::subject(change))));
     if let Some(workspace) = details.and_then(|details| details.workspace.as_ref()) {
         let heading = if workspace.approved { "Approved to run" } else { "If approved, it runs" };
         lines.push(format!("{heading}:\n{}", preview(workspace)));
@@ -160,5 +163,9 @@ fn notes(server: &Server) -> impl Iterator<Item = String> {
         .map(|details| format!("calls in flight: {}", details.calls));
     let error = details.and_then(|details| details.last_error.as_ref());
     let cause = error.filter(|_| server.state.is_down()).map(|error| error.message.clone());
-    [vetoes(server).map(|scopes| format!("off for {scopes}")), calls, cause].into_iter().flatten()
+    let withheld = details.map(|details| details.withheld.len()).filter(|count| *count > 0);
+    let withheld = withheld.map(|count| format!("{count} withheld, see `trunkline pins`"));
+    [vetoes(server).map(|scopes| format!("off for {scopes}")), calls, cause, withheld]
+        .into_iter()
+        .flatten()
 }
