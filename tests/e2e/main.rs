@@ -26,11 +26,13 @@ mod pairings;
 mod pins;
 #[cfg(target_os = "linux")]
 mod processes;
+mod profiles;
 mod prompts;
 mod questions;
 mod reload;
 mod resources;
 mod rmcp_client;
+mod rules;
 mod secrets;
 mod sessions;
 mod skills;

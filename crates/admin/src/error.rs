@@ -7,7 +7,7 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
 };
 use config::ConfigError;
-use gateway::{ApprovalError, ControlError, TurnedAway};
+use gateway::{ApprovalError, ControlError, ExplainError, TurnedAway};
 
 use crate::{
     record::ErrorCode,
@@ -39,6 +39,8 @@ pub enum Error {
     #[error(transparent)]
     Control(#[from] ControlError),
     #[error(transparent)]
+    Explain(#[from] ExplainError),
+    #[error(transparent)]
     Panicked(#[from] tokio::task::JoinError),
 }
 
@@ -67,6 +69,14 @@ impl Error {
                 (StatusCode::INTERNAL_SERVER_ERROR, "store_failed")
             }
             Self::Control(error) => control_kind(error),
+            Self::Explain(ExplainError::UnknownProfile(_)) => {
+                (StatusCode::NOT_FOUND, "unknown_profile")
+            }
+            Self::Explain(ExplainError::UnknownTool(_)) => (StatusCode::NOT_FOUND, "unknown_tool"),
+            Self::Explain(ExplainError::Store(_)) => {
+                (StatusCode::INTERNAL_SERVER_ERROR, "store_failed")
+            }
+            Self::Explain(_) => (StatusCode::BAD_REQUEST, "bad_request"),
             Self::Panicked(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
         }
     }

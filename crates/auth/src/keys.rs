@@ -1,6 +1,9 @@
 //! Keys are held and looked up by their SHA-256, so the time a lookup takes says nothing of them.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use aws_lc_rs::digest::{SHA256, SHA256_OUTPUT_LEN, digest};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -42,6 +45,12 @@ impl Keys {
     pub fn keep(&self, identity: &Identity, before: &Self) -> bool {
         let mut held = before.0.iter().filter(|(_, known)| ***known == *identity).peekable();
         held.peek().is_some() && held.all(|(hash, known)| self.0.get(hash) == Some(known))
+    }
+
+    /// Each set of groups that one of the user's keys gives.
+    pub fn groups_of(&self, user: &str) -> BTreeSet<BTreeSet<String>> {
+        let own = self.0.values().filter(|identity| identity.user.as_str() == user);
+        own.map(|identity| identity.groups.iter().cloned().collect()).collect()
     }
 
     pub fn identify(&self, presented: &[u8]) -> Option<Arc<Identity>> {

@@ -13,6 +13,8 @@ pub struct Workload {
     pub transport: Transport,
     pub ask: Ask,
     pub clients: usize,
+    /// Whether one of the rules has a condition on the tool that is called.
+    pub has_condition: bool,
     pub metric: Metric,
     /// The most allowed: MiB for memory, otherwise a multiple of nginx's figure.
     pub target: f64,
@@ -43,6 +45,7 @@ const SMALL: Workload = Workload {
     transport: Transport::Http,
     ask: Ask::Call(Tool::Echo),
     clients: 32,
+    has_condition: false,
     metric: Metric::Cpu,
     target: 2.0,
 };
@@ -56,11 +59,12 @@ const MEMORY: Workload = Workload {
     ..SMALL
 };
 
-const ALL: [Workload; 12] = [
+const ALL: [Workload; 13] = [
     SMALL,
     Workload { name: "small-handshake-sse", profile: Profile::HANDSHAKE_SSE, ..SMALL },
     Workload { name: "small-stateless-json", profile: Profile::STATELESS_JSON, ..SMALL },
     Workload { name: "small-stateless-sse", profile: Profile::STATELESS_SSE, ..SMALL },
+    Workload { name: "small-condition", has_condition: true, target: 3.5, ..SMALL },
     STDIO,
     Workload { name: "stdio-stateless", profile: Profile::STATELESS_JSON, ..STDIO },
     Workload { name: "text-1mib", ask: Ask::Call(Tool::Source), clients: 4, target: 3.0, ..SMALL },

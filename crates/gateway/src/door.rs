@@ -60,6 +60,10 @@ impl Door {
         }
     }
 
+    pub(crate) fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
     /// Returns the `Origin`, if the request comes from a page that may make it.
     pub fn check_site(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, TurnedAway> {
         let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();

@@ -17,11 +17,13 @@ mod setup;
 
 pub use audit::{AdminAction, Audit};
 pub use caller::Caller;
-pub use catalogue::{Withheld, withheld};
+pub use catalogue::{Hidden, Withheld, withheld};
 pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint};
 pub use gateway::Gateway;
 pub use pins::{PinChange, ServerPins};
-pub use road::{ApprovalError, ApprovalRequest, Waiting};
+pub use road::{
+    ApprovalError, ApprovalRequest, ExplainError, Explanation, Supposed, Verdict, Waiting,
+};
 pub use setup::Setup;

@@ -28,18 +28,16 @@ impl Setup {
         })
     }
 
-    /// What a gateway would want of each server, given its store or none yet.
-    pub async fn foresee(
-        config: Arc<Config>,
-        store: Option<&Store>,
-    ) -> Result<Vec<Desired>, StoreError> {
-        let (switches, approved) = match store {
-            Some(store) => (store.switches().await?, store.workspace_approvals().await?),
+    /// What a gateway would start with, given its store or none yet.
+    pub async fn foresee(config: Arc<Config>, store: Option<&Store>) -> Result<Self, StoreError> {
+        let (keys, switches, approved) = match store {
+            Some(store) => {
+                (store.keys().await?, store.switches().await?, store.workspace_approvals().await?)
+            }
             None => Default::default(),
         };
-        let setup =
-            Self { door: Door::new(&config, Keys::new(&[], &[])), switches, approved, config };
-        Ok(setup.config.servers.iter().map(|server| setup.desired(server)).collect())
+        let door = Door::new(&config, Keys::new(&config.keys, &keys));
+        Ok(Self { door, switches, approved, config })
     }
 
     fn global_switch(&self, server: &str) -> Option<bool> {
@@ -53,7 +51,7 @@ impl Setup {
     }
 
     /// Whether a server should run. A profile's or a user's veto only hides it.
-    pub(crate) fn desired(&self, server: &config::Server) -> Desired {
+    pub fn desired(&self, server: &config::Server) -> Desired {
         if !self.global_switch(&server.name).unwrap_or(server.enabled) {
             Desired::Disabled
         } else if self.is_approved(server) {

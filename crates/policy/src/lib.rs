@@ -1,5 +1,6 @@
 //! Names, trust, rules, pins and profiles: pure decisions, no I/O.
 
+mod lint;
 mod mask;
 mod names;
 mod pattern;
@@ -8,6 +9,7 @@ mod profile;
 mod rules;
 mod trust;
 
+pub use lint::{KnownServer, KnownTool, lint};
 pub use mask::{Mask, TextPattern};
 pub use names::{Namespace, assign_names, stem};
 pub use pattern::{Pattern, ToolPattern};

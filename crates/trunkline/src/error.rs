@@ -26,6 +26,8 @@ pub enum Error {
     Interrupted,
     #[error(transparent)]
     Api(#[from] ApiError),
+    #[error(transparent)]
+    Explain(#[from] gateway::ExplainError),
     /// The command line asks for something that cannot be done.
     #[error("{0}")]
     Usage(String),

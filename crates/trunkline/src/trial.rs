@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use servers::{Desired, Fleet, Offer, Server, Settings};
+use store::Store;
 use tempfile::TempDir;
 
 use crate::error::Error;
@@ -53,6 +54,16 @@ impl Trial {
     pub async fn stop(self) {
         self.fleet.stop().await;
     }
+}
+
+/// What a gateway would start with. Its state is only read.
+pub async fn foresee(config: &config::Config) -> Result<gateway::Setup, Error> {
+    let store = Store::read_only(&config.state_dir).await?;
+    let setup = gateway::Setup::foresee(Arc::new(config.clone()), store.as_ref()).await;
+    if let Some(store) = store {
+        store.close().await;
+    }
+    Ok(setup?)
 }
 
 /// Why a server did not come up.

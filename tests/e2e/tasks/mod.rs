@@ -344,3 +344,19 @@ async fn a_malformed_task_is_the_servers_fault() {
     let reply = gateway.client(ALICE, HANDSHAKE).await.call(JOB, "{}").await;
     assert_mentions(&reply.failure(), &["broke the protocol", "no id"]);
 }
+
+#[tokio::test]
+async fn a_task_is_out_of_reach_where_its_tool_is_hidden() {
+    let jobs = Jobs::new(Transport::Http, HANDSHAKE);
+    let setup = Setup::new().server("a", &jobs.mock).table("[profiles.p]\ntools = ['a/other']");
+    let gateway = setup.start().await;
+    let mut app = App::new(&gateway, ALICE, HANDSHAKE).await;
+    let id = app.start(json!({"hold": true})).await;
+    assert_eq!(app.listed().await.len(), 1);
+    app.client.url = gateway.url("/mcp/p");
+    assert!(app.listed().await.is_empty());
+    for method in ["tasks/get", "tasks/cancel"] {
+        app.ask(method, &id).await.error_code();
+    }
+    assert!(jobs.mock.requests("tasks/cancel").is_empty());
+}

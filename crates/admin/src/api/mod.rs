@@ -2,6 +2,7 @@
 
 mod approvals;
 mod pins;
+mod policy;
 mod reload;
 mod servers;
 mod status;
@@ -30,6 +31,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
         .merge(approvals::routes())
         .merge(pins::routes())
+        .merge(policy::routes())
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())

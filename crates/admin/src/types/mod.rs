@@ -4,6 +4,7 @@
 
 pub mod approvals;
 pub mod pins;
+pub mod policy;
 pub mod servers;
 pub mod status;
 

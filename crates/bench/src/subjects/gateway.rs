@@ -1,4 +1,4 @@
-//! Trunkline with default settings, the key check on, and only the workload's servers.
+//! Trunkline with default settings, the key check on, 100 rules, and only the workload's servers.
 
 use std::{fmt::Write, fs, path::Path, process::Command};
 
@@ -40,6 +40,8 @@ pub async fn start(
         writeln!(config, "[servers.bench{n}]\n{reach}")?;
     }
     config.push_str(extra_config);
+    config.push('\n');
+    config.push_str(&super::rules::toml(workload.has_condition)?);
 
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("gateway.toml");

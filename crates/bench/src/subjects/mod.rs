@@ -2,6 +2,7 @@
 
 mod gateway;
 mod nginx;
+mod rules;
 
 use std::{
     fs::{self, File},

@@ -4,19 +4,27 @@
 use foldhash::HashMap;
 use wire::{Json, ListKind};
 
-use super::{Entry, Exposed, Source};
+use super::{Entry, Exposed, List, Source};
 
 /// From a tool's own name to its place in the list; `None` where two apps share the name.
 pub type AppTools = HashMap<String, Option<usize>>;
 
-pub fn tools(tools: &[Exposed], sources: &[Source]) -> AppTools {
+pub fn tools(tools: &List, sources: &[Source]) -> AppTools {
     let has_app: Vec<_> = sources.iter().map(has_app).collect();
+    // Names of the exposed form are left alone, or an app's server could answer for another.
+    let is_open = |Exposed { source, entry, .. }: &Exposed| {
+        has_app[*source] && !entry.name.starts_with("mcp__") && is_for_apps(entry)
+    };
     let mut by_own_name = AppTools::default();
-    for (index, Exposed { source, entry, .. }) in tools.iter().enumerate() {
-        // Names of the exposed form are left alone, or an app's server could answer for another.
-        if has_app[*source] && !entry.name.starts_with("mcp__") && is_for_apps(entry) {
-            let found = by_own_name.entry(entry.name.clone());
-            found.and_modify(|found| *found = None).or_insert(Some(index));
+    for (index, tool) in tools.entries.iter().enumerate().filter(|(_, tool)| is_open(tool)) {
+        let found = by_own_name.entry(tool.entry.name.clone());
+        found.and_modify(|found| *found = None).or_insert(Some(index));
+    }
+    // A call that is meant for a hidden or withheld tool must not reach another server's instead.
+    for tool in tools.hidden.values().map(|(tool, _)| tool).chain(&tools.withheld) {
+        by_own_name.remove(&tool.name);
+        if is_open(tool) {
+            by_own_name.remove(&tool.entry.name);
         }
     }
     by_own_name

@@ -117,8 +117,8 @@ impl Catalogue {
         let offered: Vec<_> = sources.iter().filter(|source| source.is_offered).cloned().collect();
         Self {
             capabilities: summary::capabilities(&offered, &sources),
-            instructions: summary::instructions(&offered),
-            app_tools: apps::tools(&lists[ListKind::Tools as usize].entries, &sources),
+            instructions: summary::instructions(&worth_describing(&sources, &lists)),
+            app_tools: apps::tools(&lists[ListKind::Tools as usize], &sources),
             fingerprints: OnceLock::new(),
             sources,
             uris,
@@ -131,6 +131,13 @@ impl Catalogue {
         self.sources
             .iter()
             .position(|source| source.is_offered && source.server.config().name == name)
+    }
+
+    /// The place of a server, if the tool that it calls `own` is offered.
+    pub fn server_with_tool(&self, name: &str, own: &str) -> Option<usize> {
+        let source = self.server(name)?;
+        let is_it = |tool: &Exposed| tool.source == source && tool.entry.name == own;
+        self.tools().any(is_it).then_some(source)
     }
 
     pub fn entries(&self, kind: ListKind) -> &[Exposed] {
@@ -163,6 +170,10 @@ impl Catalogue {
     /// A tool that exists under this name but is kept from the caller, and why.
     pub fn hidden_tool(&self, name: &str) -> Option<&(Exposed, Hidden)> {
         self.lists[ListKind::Tools as usize].hidden.get(name)
+    }
+
+    pub fn hidden_tools(&self) -> impl Iterator<Item = &(Exposed, Hidden)> {
+        self.lists[ListKind::Tools as usize].hidden.values()
     }
 
     /// Whether this is the own name of tools in several MCP Apps, and so leads to none.
@@ -212,4 +223,15 @@ impl Catalogue {
     pub fn fingerprints(&self) -> Fingerprints {
         *self.fingerprints.get_or_init(|| Fingerprints::of(self))
     }
+}
+
+/// Leaves out a server that has only hidden tools, which its instructions would tell of.
+fn worth_describing(sources: &[Source], lists: &[List]) -> Vec<Source> {
+    let mut is_worth: Vec<_> =
+        sources.iter().map(|source| source.entries(ListKind::Tools).is_empty()).collect();
+    for entry in lists.iter().flat_map(|list| list.entries.iter().chain(&list.withheld)) {
+        is_worth[entry.source] = true;
+    }
+    let worth = sources.iter().zip(is_worth).filter(|(source, worth)| source.is_offered && *worth);
+    worth.map(|(source, _)| source.clone()).collect()
 }

@@ -22,6 +22,7 @@ use wire::{Json, Object};
 
 use crate::Gateway;
 
+#[derive(Default)]
 pub struct Pins {
     /// By server. Those of a server that has left the config wait for it to come back.
     books: ArcSwap<HashMap<String, Arc<Book>>>,

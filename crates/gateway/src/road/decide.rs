@@ -1,13 +1,9 @@
 //! What the rules say about a call.
 
-use policy::{Action, Decision, Facts, Plan, Reason};
-use wire::{
-    Json,
-    call::{Failure, FailureKind, Ran},
-    method,
-};
+use policy::{Action, Decision, Plan, Reason};
+use wire::call::{Failure, FailureKind, Ran};
 
-use super::Routed;
+use super::{Routed, facts::facts};
 use crate::catalogue::{Exposed, Source};
 
 impl Routed {
@@ -24,20 +20,6 @@ impl Routed {
         self.catalogue.tools().nth(self.target.tool?)
     }
 
-    /// What a rule reads as `args`: the arguments as the server will get them, or for a call that
-    /// has none, its params.
-    pub(super) fn arguments(&self) -> Json {
-        match self.call.method {
-            method::CALL_TOOL | method::GET_PROMPT => self
-                .call
-                .params
-                .get("arguments")
-                .filter(|arguments| !arguments.is_null())
-                .unwrap_or(Json::EMPTY_OBJECT),
-            _ => self.call.params.to_json(),
-        }
-    }
-
     pub(super) fn decide(&self) -> Decision {
         let unconditional = Plan::default();
         let plan = match (self.tool(), &self.source().plan) {
@@ -46,13 +28,8 @@ impl Routed {
             // A task was decided on when it began, and nothing else resolves to a hidden server.
             (None, _) => &unconditional,
         };
-        plan.decide(|| Facts {
-            arguments: self.arguments(),
-            user: self.caller.user().as_str(),
-            groups: &self.caller.identity.groups,
-            server: self.server_name(),
-            tool: self.tool().map_or("", |tool| &tool.entry.name),
-        })
+        let tool = self.tool().map_or("", |tool| &tool.entry.name);
+        plan.decide(|| facts(&self.caller, self.server_name(), tool, &self.call))
     }
 }
 

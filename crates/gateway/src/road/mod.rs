@@ -3,6 +3,8 @@
 
 mod approval;
 mod decide;
+mod explain;
+mod facts;
 mod gaps;
 mod links;
 mod live;
@@ -17,6 +19,7 @@ mod watch;
 use std::sync::Arc;
 
 pub use approval::{ApprovalError, Queue, Request as ApprovalRequest, Waiting};
+pub use explain::{ExplainError, Explanation, Supposed, Verdict};
 pub use live::{LiveCall, Step};
 use policy::Action;
 use record::Record;

@@ -10,7 +10,7 @@ use wire::{
     method,
 };
 
-use super::Routed;
+use super::{Routed, facts::facts};
 use crate::{Caller, Gateway, changes::Note};
 
 /// A client's subscription to one resource, which ends when this is dropped.
@@ -72,11 +72,19 @@ impl Watch {
         if !is_within {
             return None;
         }
+        // The rules may have changed since, and may say otherwise of what lies below.
+        let catalogue = self.gateway.catalogue(&self.caller);
+        let source = catalogue.server(&self.server)?;
+        let decision = catalogue.sources[source].plan.as_ref().ok()?.decide(|| {
+            let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &*updated));
+            facts(&self.caller, &self.server, "", &call)
+        });
+        if decision.action != Action::Allow {
+            return None;
+        }
         let mut uri = format!("{}{below}", self.uri);
         // What lies below an unmarked URI may be another server's, or unknown so far.
         if !below.is_empty() && self.uri == self.own_uri {
-            let catalogue = self.gateway.catalogue(&self.caller);
-            let source = catalogue.server(&self.server)?;
             uri = self
                 .gateway
                 .links

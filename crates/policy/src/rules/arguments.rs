@@ -3,11 +3,16 @@
 //! Of repeated keys some parsers take the first and some the last, and Go's ignores case. A rule or a
 //! person could then approve one call while the server runs another.
 
-use std::{collections::HashMap, fmt};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+};
 
 use cel::Value;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use wire::{Json, fold_case};
+
+use super::numbers::Numbers;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the arguments cannot be read in only one way: {0}")]
@@ -18,19 +23,38 @@ pub fn check_arguments(arguments: &Json) -> Result<(), Ambiguous> {
     read(arguments).map(drop)
 }
 
-/// Every key at any depth, as it is spelt and with its case folded.
-pub(super) type Keys = HashMap<String, String>;
-
-pub(super) fn read(arguments: &Json) -> Result<(Value, Keys), Ambiguous> {
-    let mut keys = Keys::new();
-    let value = Reader(&mut keys)
-        .deserialize(&mut serde_json::Deserializer::from_slice(arguments.as_bytes()));
-    Ok((value.map_err(|error| Ambiguous(error.to_string()))?, keys))
+/// The keys at any depth.
+#[derive(Default)]
+pub(super) struct Keys {
+    /// From each spelling to its folded case.
+    pub folded: HashMap<String, String>,
+    /// The nearest key of each number that had to be rounded, as one server would and another not.
+    pub rounded: HashSet<String>,
 }
 
-struct Reader<'a>(&'a mut Keys);
+pub(super) fn read(arguments: &Json) -> Result<(Value, Keys), Ambiguous> {
+    let mut reader =
+        Reader { keys: Keys::default(), numbers: Numbers(arguments.text()), has_rounded: false };
+    let value = reader.deserialize(&mut serde_json::Deserializer::from_slice(arguments.as_bytes()));
+    Ok((value.map_err(|error| Ambiguous(error.to_string()))?, reader.keys))
+}
 
-impl<'de> DeserializeSeed<'de> for Reader<'_> {
+struct Reader<'a> {
+    keys: Keys,
+    numbers: Numbers<'a>,
+    /// Whether the value of the current key holds a rounded number.
+    has_rounded: bool,
+}
+
+impl Reader<'_> {
+    fn number<E: de::Error>(&mut self) -> Result<Value, E> {
+        let (value, is_exact) = self.numbers.next().ok_or_else(|| E::custom("not a number"))?;
+        self.has_rounded |= !is_exact;
+        Ok(value)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -38,7 +62,7 @@ impl<'de> DeserializeSeed<'de> for Reader<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Reader<'_> {
+impl<'de> Visitor<'de> for &mut Reader<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -53,17 +77,16 @@ impl<'de> Visitor<'de> for Reader<'_> {
         Ok(Value::Bool(flag))
     }
 
-    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
-        Ok(Value::Int(number))
+    fn visit_i64<E: de::Error>(self, _: i64) -> Result<Value, E> {
+        self.number()
     }
 
-    /// CEL's literals are signed, and its arithmetic does not mix the two.
-    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        Ok(i64::try_from(number).map_or(Value::UInt(number), Value::Int))
+    fn visit_u64<E: de::Error>(self, _: u64) -> Result<Value, E> {
+        self.number()
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(Value::Float(number))
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Value, E> {
+        self.number()
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Value, E> {
@@ -72,23 +95,29 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let mut list = Vec::new();
-        while let Some(item) = items.next_element_seed(Reader(self.0))? {
+        while let Some(item) = items.next_element_seed(&mut *self)? {
             list.push(item);
         }
         Ok(list.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let (mut map, mut seen) = (HashMap::new(), std::collections::HashSet::new());
+        let (mut map, mut seen) = (HashMap::new(), HashSet::new());
+        let outer = std::mem::take(&mut self.has_rounded);
         while let Some(key) = members.next_key::<String>()? {
-            let folded = self.0.entry(key.clone()).or_insert_with(|| fold_case(&key));
+            let folded = self.keys.folded.entry(key.clone()).or_insert_with(|| fold_case(&key));
             if !seen.insert(folded.clone()) {
                 return Err(de::Error::custom(format!(
                     "the key {key:?} is repeated, or differs only in case"
                 )));
             }
-            map.insert(key, members.next_value_seed(Reader(self.0))?);
+            let value = members.next_value_seed(&mut *self)?;
+            if std::mem::take(&mut self.has_rounded) {
+                self.keys.rounded.insert(key.clone());
+            }
+            map.insert(key, value);
         }
+        self.has_rounded = outer;
         Ok(map.into())
     }
 }

@@ -1,14 +1,17 @@
 //! A rule's `when`: a CEL expression over the call.
 
 use std::{
-    collections::{HashMap, HashSet},
+    fmt,
     sync::{Arc, LazyLock},
 };
 
 use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value};
-use wire::{Json, fold_case};
+use wire::Json;
 
-use super::arguments::{self, Ambiguous, Keys};
+use super::{
+    arguments::{self, Keys},
+    mentions::Mentions,
+};
 
 /// Loop steps in one evaluation, so that large arguments cannot make a condition hold a thread.
 const ITERATIONS: u64 = 100_000;
@@ -34,29 +37,46 @@ pub struct Facts<'a> {
 #[derive(Clone, Debug)]
 pub struct Condition {
     program: Arc<Program>,
-    /// The words of its source, by their folded case: the keys that it may mean.
-    words: HashMap<String, HashSet<String>>,
+    source: String,
+    mentions: Mentions,
+}
+
+impl PartialEq for Condition {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
 }
 
 /// The facts, read once for all the conditions of a call.
-pub(super) struct Scope(Result<(Context<'static, 'static>, Keys), Ambiguous>);
+pub(super) struct Scope(Result<(Context<'static, 'static>, Keys), String>);
 
 impl Scope {
     pub fn new(facts: &Facts<'_>) -> Self {
-        Self(arguments::read(&facts.arguments).map(|(args, keys)| {
-            let mut context = Context::with_env(ENV.clone());
-            let values = [
-                args,
-                facts.user.into(),
-                facts.groups.to_vec().into(),
-                facts.server.into(),
-                facts.tool.into(),
-            ];
-            for (name, value) in VARIABLES.into_iter().zip(values) {
-                context.add_variable_from_value(name, value);
-            }
-            (context, keys)
-        }))
+        if !facts.arguments.is_object() {
+            return Self(Err("the arguments are not an object".into()));
+        }
+        Self(arguments::read(&facts.arguments).map_err(|why| why.to_string()).map(
+            |(args, keys)| {
+                let mut context = Context::with_env(ENV.clone());
+                let values = [
+                    args,
+                    facts.user.into(),
+                    facts.groups.to_vec().into(),
+                    facts.server.into(),
+                    facts.tool.into(),
+                ];
+                for (name, value) in VARIABLES.into_iter().zip(values) {
+                    context.add_variable_from_value(name, value);
+                }
+                (context, keys)
+            },
+        ))
     }
 }
 
@@ -77,21 +97,20 @@ impl Condition {
         {
             return Err(format!("`{unknown}` is unknown; there are {}", VARIABLES.join(", ")));
         }
-        let identifiers = source.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let mut words = HashMap::<_, HashSet<_>>::new();
-        for word in identifiers.chain(source.split(['"', '\''])) {
-            words.entry(fold_case(word)).or_default().insert(word.to_owned());
-        }
-        Ok(Self { program: Arc::new(program), words })
+        let mentions = Mentions::of(program.expression())?;
+        Ok(Self { program: Arc::new(program), source: source.trim().into(), mentions })
     }
 
     pub(super) fn holds(&self, scope: &Scope) -> Result<bool, String> {
-        let (context, keys) = scope.0.as_ref().map_err(Ambiguous::to_string)?;
+        let (context, keys) = scope.0.as_ref()?;
+        if let Some(key) = keys.rounded.iter().find(|key| self.mentions.has(key)) {
+            return Err(format!("{key:?} holds a number that cannot be compared exactly"));
+        }
         // `has(args.force)` would miss a `Force` that the server reads as `force`.
-        let is_miscased = |(key, folded): &(&String, &String)| {
-            self.words.get(*folded).is_some_and(|meant| !meant.contains(*key))
-        };
-        if let Some((key, _)) = keys.iter().find(is_miscased) {
+        let mut spellings = keys.folded.iter();
+        if let Some((key, _)) =
+            spellings.find(|(key, folded)| self.mentions.is_miscased(key, folded))
+        {
             return Err(format!(
                 "the key {key:?} differs only in case from one that the rule reads"
             ));
@@ -99,15 +118,16 @@ impl Condition {
         match self.program.execute(context) {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err("it is neither true nor false".into()),
-            Err(error) => Err(describe(&error)),
+            Err(error) => Err(describe(&error, &self.mentions)),
         }
     }
 }
 
 /// The library's own messages quote values, which must stay out of logs and the audit trail.
-fn describe(error: &ExecutionError) -> String {
+fn describe(error: &ExecutionError, mentions: &Mentions) -> String {
     match error {
-        ExecutionError::NoSuchKey(key) => format!("the call has no {key:?}"),
+        ExecutionError::NoSuchKey(key) if mentions.has(key) => format!("the call has no {key:?}"),
+        ExecutionError::NoSuchKey(_) => "it looks up a key that is not there".into(),
         ExecutionError::UndeclaredReference(name) => {
             format!("there is no {name:?} for these types")
         }

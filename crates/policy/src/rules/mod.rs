@@ -5,6 +5,8 @@
 
 mod arguments;
 mod condition;
+mod mentions;
+mod numbers;
 mod plan;
 
 use std::{fmt, sync::Arc};

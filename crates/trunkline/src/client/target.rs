@@ -5,7 +5,11 @@ use std::{env, time::Duration};
 use config::{Launch, Relay, Template};
 use wire::Object;
 
-use crate::{error::Error, remote::Remote, trial::Failure};
+use crate::{
+    error::Error,
+    remote::{Endpoint, Remote},
+    trial::Failure,
+};
 
 #[derive(clap::Args)]
 #[command(mut_arg("url", |url| url.help(
@@ -13,7 +17,7 @@ use crate::{error::Error, remote::Remote, trial::Failure};
 )))]
 pub struct Target {
     #[command(flatten)]
-    remote: Remote,
+    endpoint: Endpoint,
     /// Send an HTTP header; may be repeated
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
     headers: Vec<String>,
@@ -24,14 +28,14 @@ pub struct Target {
     #[arg(long, value_name = "SUFFIX")]
     client_suffix: Option<String>,
     /// Start this stdio server and talk to it
-    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["url", "key", "headers"])]
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["url", "key", "headers", "profile"])]
     command: Vec<String>,
 }
 
 impl Target {
     pub fn gateway(remote: Remote, timeout: Duration) -> Self {
-        let remote = remote.into_gateway();
-        Self { remote, headers: Vec::new(), timeout, client_suffix: None, command: Vec::new() }
+        let endpoint = Endpoint { gateway: remote.into_gateway(), profile: None };
+        Self { endpoint, headers: Vec::new(), timeout, client_suffix: None, command: Vec::new() }
     }
 
     pub(super) fn server(&self) -> Result<config::Server, Error> {
@@ -52,7 +56,7 @@ impl Target {
     }
 
     fn http(&self) -> Result<(String, Launch), Error> {
-        let (url, key) = self.remote.any_endpoint()?;
+        let (url, key) = self.endpoint.remote()?.any_endpoint()?;
         let mut headers = Vec::new();
         for header in &self.headers {
             let usage = || Error::Usage("write --header as 'NAME: VALUE'".into());
@@ -70,8 +74,14 @@ impl Target {
 
     /// Why there is no connection, and what to do about it.
     pub(super) fn explain(&self, name: &str, failure: &Failure) -> String {
-        let advice = match self.remote.is_gateway() {
+        let has_profile = self.endpoint.remote().is_ok_and(|remote| remote.profile().is_some());
+        let advice = match self.endpoint.gateway.is_gateway() {
             _ if !self.command.is_empty() => None,
+            true if has_profile
+                && ["HTTP 403", "HTTP 404"].iter().any(|s| failure.cause.contains(s)) =>
+            {
+                Some("Check that the gateway has this profile, and that it is open to you.")
+            }
             true if failure.is_unauthorized() => Some("Give a valid key with TRUNKLINE_KEY."),
             false if failure.is_unauthorized() => Some(
                 "TRUNKLINE_KEY is sent only to TRUNKLINE_URL. For this URL, use --key or --header.",

@@ -1,11 +1,11 @@
-use crate::{bridge, error::Error, process, remote::Remote};
+use crate::{bridge, error::Error, process, remote::Endpoint};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    remote: Remote,
+    endpoint: Endpoint,
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
-    process::block_on(bridge::serve(&args.remote))
+    process::block_on(bridge::serve(&args.endpoint.remote()?))
 }

@@ -10,6 +10,7 @@ mod demo_server;
 mod health;
 mod import;
 mod pins;
+mod policy;
 mod serve;
 mod servers;
 mod tools;
@@ -28,6 +29,9 @@ pub enum Command {
     Serve(serve::Args),
     /// Validate the config, connect to each server, and say what is wrong
     Check(check::Args),
+    /// Ask what the rules say
+    #[command(subcommand)]
+    Policy(policy::Action),
     /// Print the set-up for an AI app
     Connect(connect::Args),
     /// List the tools of the gateway, or of any MCP server
@@ -58,6 +62,7 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(args),
             Self::Check(args) => check::run(args),
+            Self::Policy(action) => policy::run(action),
             Self::Connect(args) => connect::run(args),
             Self::Tools(args) => tools::run(args),
             Self::Call(args) => call::run(args),

@@ -18,6 +18,8 @@ pub enum ApiError {
     BadUrl,
     #[error("--key (or TRUNKLINE_KEY) holds a character that no key has")]
     BadKey,
+    #[error("--profile must be the name of a profile")]
+    BadProfile,
     #[error(
         "the gateway at {origin} {source}.\n\
          Start it with `trunkline serve`, or name another with --url or TRUNKLINE_URL."

@@ -14,7 +14,7 @@ const DEFAULT_URL: &str = "http://127.0.0.1:8808";
 
 /// Flatten this into each command that talks to a running gateway. The variables are read and the
 /// values checked here and not by clap, whose help and messages would quote them.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Remote {
     /// The gateway, with or without /mcp [default: $TRUNKLINE_URL, or http://127.0.0.1:8808]
     #[arg(long)]
@@ -24,7 +24,37 @@ pub struct Remote {
     key: Option<SecretString>,
 }
 
+/// A [`Remote`] for commands that speak MCP.
+#[derive(clap::Args)]
+pub struct Endpoint {
+    #[command(flatten)]
+    pub gateway: Remote,
+    /// Use the gateway's /mcp/NAME
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+}
+
+impl Endpoint {
+    /// With the profile in its URL.
+    pub fn remote(&self) -> Result<Remote, ApiError> {
+        let Some(profile) = &self.profile else { return Ok(self.gateway.clone()) };
+        // A URL drops these, which would leave the endpoint that offers everything.
+        if profile.trim_matches(|c: char| c == '.' || c.is_whitespace()).is_empty() {
+            return Err(ApiError::BadProfile);
+        }
+        let url = self.gateway.api()?.url(&["mcp", profile]);
+        Ok(Remote { url: Some(url.into()), ..self.gateway.clone() })
+    }
+}
+
 impl Remote {
+    /// The profile that the URL names.
+    pub fn profile(&self) -> Option<String> {
+        let (root, endpoint) = self.urls().ok()?;
+        let below = endpoint.path().strip_prefix(root.path().trim_end_matches('/'))?;
+        below.strip_prefix("/mcp/").map(String::from)
+    }
+
     pub fn api(&self) -> Result<Api, ApiError> {
         Api::new(self.urls()?.0, self.headers()?)
     }

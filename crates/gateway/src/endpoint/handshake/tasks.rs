@@ -73,7 +73,9 @@ pub fn list(gateway: &Gateway, caller: &Caller, params: &Object) -> Reply {
     exchange::refuse_cursor(params)?;
     let catalogue = gateway.catalogue(caller);
     let own = gateway.tasks.of(caller.user());
-    let visible = own.iter().filter(|record| catalogue.server(&record.ticket.server).is_some());
+    let visible = own.iter().filter(|record| {
+        catalogue.server_with_tool(&record.ticket.server, &record.ticket.tool).is_some()
+    });
     let listed = visible.map(|record| tasks::write(Era::Handshake, &record.task()));
     Ok(Object::new().with("tasks", Json::array(listed)))
 }

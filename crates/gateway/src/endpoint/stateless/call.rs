@@ -51,7 +51,8 @@ impl Endpoint {
         request: Request,
     ) -> Result<StatelessCall, RpcError> {
         let Request { mut params, meta, client, audience } = request;
-        let (caller, subject) = (visit.caller.clone(), Subject::of(method, &params));
+        let (caller, subject) =
+            (visit.caller.clone(), Subject::of(method, &params, visit.caller.profile.clone()));
         let responses = params.remove("inputResponses");
         let open = |sealed| {
             State::open(&self.gateway.sealer, caller.user(), &subject, &sealed)

@@ -1,6 +1,9 @@
 //! The `requestState` that clients get: sealed, and bound to its user, its request and a deadline.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use auth::Sealer;
 use aws_lc_rs::digest::{Context, SHA256};
@@ -19,16 +22,18 @@ pub enum State {
     Afresh,
 }
 
-/// What a state is good for: one method on one name or URI.
+/// What a state is good for: one method on one name or URI, at one endpoint.
 #[derive(Clone)]
 pub struct Subject {
     method: &'static str,
     name: Option<Json>,
+    profile: Option<Arc<str>>,
 }
 
 impl Subject {
-    pub fn of(method: &'static str, params: &Object) -> Self {
-        Self { method, name: headers::name_member(method).and_then(|member| params.get(member)) }
+    pub fn of(method: &'static str, params: &Object, profile: Option<Arc<str>>) -> Self {
+        let name = headers::name_member(method).and_then(|member| params.get(member));
+        Self { method, name, profile }
     }
 
     pub fn method(&self) -> &'static str {
@@ -38,6 +43,8 @@ impl Subject {
     fn digest(&self) -> [u8; 16] {
         let mut context = Context::new(&SHA256);
         context.update(self.method.as_bytes());
+        context.update(b"\0");
+        context.update(self.profile.as_deref().unwrap_or_default().as_bytes());
         context.update(b"\0");
         context.update(self.name.as_ref().and_then(Json::as_str).unwrap_or_default().as_bytes());
         let digest = context.finish();

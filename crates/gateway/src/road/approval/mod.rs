@@ -111,7 +111,7 @@ impl Routed {
     }
 
     fn shown_arguments(&self) -> Result<String, Failure> {
-        let arguments = self.arguments();
+        let arguments = super::facts::arguments(&self.call);
         if arguments.as_bytes().len() > MAX_ARGUMENTS {
             let limit = MAX_ARGUMENTS >> 20;
             let cause = format!("The call needs approval, and its arguments are over {limit} MiB");

@@ -20,10 +20,7 @@ use wire::{
 };
 
 use super::{RouteError, Routed, resolve::Target};
-use crate::{
-    Gateway,
-    catalogue::{Catalogue, Exposed},
-};
+use crate::{Gateway, catalogue::Catalogue};
 
 /// How long a result that the gateway keeps lasts, if its caller named no time.
 const KEPT_FOR: Duration = Duration::from_hours(1);
@@ -61,11 +58,8 @@ impl Gateway {
     ) -> Result<Target, RouteError> {
         let id = call.params.str(task::ID).ok_or(RouteError::Shape(task::ID, "a string"))?;
         let ticket = Ticket::open(&self.sealer, user, &id).ok_or(RouteError::UnknownTask)?;
-        let source = catalogue.server(&ticket.server).ok_or(RouteError::UnknownTask)?;
-        let is_its_tool = |tool: &Exposed| tool.source == source && tool.entry.name == ticket.tool;
-        if !catalogue.tools().any(is_its_tool) {
-            return Err(RouteError::UnknownTask);
-        }
+        let source = catalogue.server_with_tool(&ticket.server, &ticket.tool);
+        let source = source.ok_or(RouteError::UnknownTask)?;
         let are_answers = |answers: Object| answers.iter().all(|(_, answer)| answer.is_object());
         if call.method == method::UPDATE_TASK
             && !call.params.object(task::ANSWERS).is_some_and(are_answers)

@@ -11,7 +11,7 @@ use wire::{
     method, schema,
 };
 
-use self::arguments::Arguments;
+pub(super) use self::arguments::Arguments;
 use crate::{
     client::{self, Session, Target},
     error::Error,

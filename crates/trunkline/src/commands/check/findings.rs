@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::survey::{Checked, Condition, Survey};
 use crate::trial::Failure;
 
-const INSPECTIONS: &[fn(&Survey) -> Vec<Finding>] = &[config, connections, withheld];
+const INSPECTIONS: &[fn(&Survey) -> Vec<Finding>] = &[config, connections, withheld, rules];
 
 /// By a phrase in the cause. The first that matches is given.
 const FIXES: &[(&str, &str)] = &[
@@ -70,6 +70,11 @@ fn config(survey: &Survey) -> Vec<Finding> {
         Finding { details: lines.map(String::from).collect(), ..finding }
     };
     warnings.map(finding).collect()
+}
+
+fn rules(survey: &Survey) -> Vec<Finding> {
+    let warnings = super::rules::warnings(survey).into_iter();
+    warnings.map(|warning| Finding::new(Severity::Warning, warning)).collect()
 }
 
 fn connections(survey: &Survey) -> Vec<Finding> {

@@ -1,6 +1,7 @@
 //! The doctor. `survey` gathers the facts, `findings` judges them, and this file prints both.
 
 mod findings;
+mod rules;
 mod survey;
 
 use std::path::PathBuf;

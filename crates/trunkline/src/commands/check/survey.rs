@@ -5,12 +5,11 @@ use std::{sync::Arc, time::Duration};
 use config::Config;
 use futures_util::future::join_all;
 use servers::{Desired, Offer};
-use store::Store;
 
 use crate::{
     error::Error,
     process::StopSignals,
-    trial::{Failure, Trial},
+    trial::{self, Failure, Trial},
 };
 
 pub struct Survey {
@@ -57,10 +56,6 @@ impl Survey {
 }
 
 async fn wanted(config: &Config) -> Result<Vec<(Arc<config::Server>, Desired)>, Error> {
-    let store = Store::read_only(&config.state_dir).await?;
-    let desired = gateway::Setup::foresee(Arc::new(config.clone()), store.as_ref()).await;
-    if let Some(store) = store {
-        store.close().await;
-    }
-    Ok(config.servers.iter().cloned().zip(desired?).collect())
+    let setup = trial::foresee(config).await?;
+    Ok(config.servers.iter().map(|server| (server.clone(), setup.desired(server))).collect())
 }

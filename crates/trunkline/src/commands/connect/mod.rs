@@ -8,7 +8,7 @@ use crate::{
     client::{self, Target},
     error::Error,
     process,
-    remote::Remote,
+    remote::Endpoint,
     terminal,
 };
 
@@ -21,11 +21,12 @@ pub struct Args {
     /// The AI app to set up
     client: App,
     #[command(flatten)]
-    remote: Remote,
+    endpoint: Endpoint,
 }
 
 /// Only the config goes to stdout, so that it can be redirected into a file.
-pub fn run(Args { client: app, remote }: Args) -> Result<(), Error> {
+pub fn run(Args { client: app, endpoint }: Args) -> Result<(), Error> {
+    let remote = endpoint.remote()?;
     let setup = app.setup(&remote.mcp_url()?)?;
     terminal::note(&format!("{}\n", setup.before));
     terminal::print(&setup.config)?;

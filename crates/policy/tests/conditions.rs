@@ -1,0 +1,88 @@
+//! A condition reads what the server will, or denies.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails, in its helpers too")]
+
+use trunkline_policy::{Action, Condition, Facts, Policy, Reason, Rule, Subject};
+
+/// Whether it holds, or why it cannot be evaluated.
+fn holds(when: &str, arguments: &str) -> Result<bool, String> {
+    let when = Some(Condition::compile(when).unwrap());
+    let rule = Rule { when, action: Action::Ask, ..Rule::default() };
+    let policy = Policy { rules: vec![rule.into()], ..Policy::default() };
+    let subject = Subject { server: "s", tool: Some("t"), is_read_only: false };
+    let arguments = wire::Json::parse(arguments.to_owned()).unwrap();
+    let facts = || Facts { arguments, user: "ann", groups: &[], server: "s", tool: "t" };
+    let decision = policy.plan(&policy.audience("ann", &[]), subject).decide(facts);
+    match decision.reason {
+        Reason::Matched => Ok(decision.action == Action::Ask),
+        Reason::Unevaluable(why) => {
+            assert_eq!(decision.action, Action::Deny);
+            Err(why)
+        }
+    }
+}
+
+#[test]
+fn a_number_is_its_value_however_it_is_written() {
+    for n in ["100", "100.0", "1e2", "1000E-1", "100.000000000000000000000000", "0.0001e+6"] {
+        let arguments = format!(r#"{{"x\"1\\":"-2\\","y":[true,-3.5],"n":{n}}}"#);
+        for when in ["args.n == 100", "args.n in [100]", "args.n >= 100 && args.n < 100.5"] {
+            assert_eq!(holds(when, &arguments), Ok(true), "{when} of {n}");
+        }
+    }
+    assert_eq!(holds("args.n == 9007199254740993", r#"{"n":9007199254740992}"#), Ok(false));
+    assert_eq!(holds("args.n > 5", r#"{"n":18446744073709551615}"#), Ok(true));
+}
+
+#[test]
+fn a_rounded_number_denies_only_where_it_is_read() {
+    for n in ["100.00000000000000000001", "9007199254740993.0", "18446744073709551617", "1e-400"] {
+        let arguments = format!(r#"{{"n":[{n},{{"m":1}}],"ok":1}}"#);
+        assert!(holds("args.n[0] > 100", &arguments).unwrap_err().contains("exactly"), "{n}");
+        assert_eq!(holds("args.ok == 1", &arguments), Ok(true));
+    }
+}
+
+#[test]
+fn another_case_of_a_key_that_is_read_denies() {
+    for when in [
+        "has(args.force)",
+        r#""for\u0063e" in args"#,
+        r#"has(args.force) || "Force" in groups"#,
+        r#"args.exists(key, key == "force")"#,
+    ] {
+        assert_eq!(holds(when, r#"{"force":1}"#), Ok(true), "{when}");
+        assert!(holds(when, r#"{"Force":1}"#).unwrap_err().contains("case"), "{when}");
+    }
+    assert!(holds("has(args.o.kind)", r#"{"o":{"\u212aind":1}}"#).is_err());
+    assert!(Condition::compile("has(args.id) || has(args.o.ID)").is_err());
+}
+
+#[test]
+fn the_words_of_the_language_are_not_keys() {
+    let arguments = r#"{"Size":1,"User":1,"Args":1,"a":"x"}"#;
+    assert_eq!(holds(r#"size(args.a) == 1 && user == "ann""#, arguments), Ok(true));
+}
+
+#[test]
+fn what_has_two_readings_or_none_denies() {
+    let deep = format!(r#"{{"a":{}{}}}"#, "[".repeat(200), "]".repeat(200));
+    for arguments in
+        [r#"{"o":[{"k":1,"\u006b":2}]}"#, r#"{"a":"\ud800"}"#, r#"{"a":1e400}"#, "[]", &deep]
+    {
+        assert!(holds("has(args.x)", arguments).is_err(), "{arguments}");
+    }
+}
+
+#[test]
+fn a_long_loop_denies() {
+    let arguments = format!(r#"{{"a":{:?}}}"#, vec![0; 1000]);
+    assert!(holds("args.a.all(x, args.a.all(y, x == y))", &arguments).is_err());
+}
+
+#[test]
+fn a_reason_quotes_no_value() {
+    for when in [r#"{"a": true}[args.x]"#, "args.x > 1", "int(args.x) == 1", "args.x"] {
+        assert!(!holds(when, r#"{"x":"hunter2"}"#).unwrap_err().contains("hunter2"), "{when}");
+    }
+}
