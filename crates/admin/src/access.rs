@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
+use auth::{Credential, Identity};
 use axum::{
+    body::Body,
     extract::{FromRequestParts, Request, State},
-    http::{HeaderMap, request::Parts},
+    http::{HeaderMap, header, request::Parts},
     middleware::Next,
     response::Response,
 };
+use futures_util::StreamExt;
 use gateway::{Caller, Gateway, TurnedAway};
 
 use crate::{
@@ -20,6 +22,7 @@ use crate::{
 #[derive(Clone)]
 pub struct User {
     pub identity: Arc<Identity>,
+    pub credential: Credential,
     /// To check again while a stream is open.
     headers: HeaderMap,
 }
@@ -31,7 +34,8 @@ impl User {
     fn admit(gateway: &Gateway, headers: &HeaderMap) -> Result<Self> {
         let door = &gateway.setup().door;
         door.check_site(headers)?;
-        Ok(Self { identity: door.identify(headers)?, headers: headers.clone() })
+        let credential = door.identify(headers)?;
+        Ok(Self { identity: credential.identity(), credential, headers: headers.clone() })
     }
 
     pub fn name(&self) -> &str {
@@ -44,7 +48,7 @@ impl User {
 
     /// This user at `/mcp`.
     pub fn caller(&self) -> Caller {
-        Caller { identity: self.identity.clone(), profile: None }
+        Caller::new(self.credential.clone(), None)
     }
 
     /// False once the credential is no longer valid, or grants anything other than it did.
@@ -61,8 +65,21 @@ pub async fn admit(
 ) -> Result<Response> {
     let user = User::admit(&gateway, request.headers())?;
     Record::of(&request).inspect(|record| record.set_user(user.name()));
+    // Everything else here looks or acts beyond one profile.
+    if !user.identity.may_use(None) && request.uri().path().split('/').nth(1) != Some("keys") {
+        return Err(Error::Confined);
+    }
+    let credential = user.credential.clone();
     request.extensions_mut().insert(user);
-    Ok(next.run(request).await)
+    Ok(end_stream_with(credential, next.run(request).await))
+}
+
+fn end_stream_with(credential: Credential, response: Response) -> Response {
+    if response.headers().get(header::CONTENT_TYPE).is_none_or(|it| it != "text/event-stream") {
+        return response;
+    }
+    let ended = async move { credential.ended().await };
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(ended)))
 }
 
 impl<S: Sync> FromRequestParts<S> for User {

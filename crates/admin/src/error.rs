@@ -1,5 +1,6 @@
 //! Why a request failed, and the one place where that becomes a response.
 
+use auth::KeyError;
 use axum::{
     Extension, Json,
     extract::rejection::{JsonRejection, PathRejection},
@@ -22,6 +23,8 @@ pub enum Error {
     TurnedAway(#[from] TurnedAway),
     #[error("only an admin may {0}")]
     NotAdmin(&'static str),
+    #[error("a key that is confined to profiles may use only /api/keys")]
+    Confined,
     #[error("the API has no such path")]
     NoSuchPath,
     #[error("this path does not take that method")]
@@ -51,6 +54,7 @@ impl Error {
             Self::TurnedAway(why @ TurnedAway::Origin(_)) => (why.status(), "wrong_origin"),
             Self::TurnedAway(why) => (why.status(), "unauthorized"),
             Self::NotAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
+            Self::Confined => (StatusCode::FORBIDDEN, "confined"),
             Self::NoSuchPath => (StatusCode::NOT_FOUND, "not_found"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "wrong_method"),
             Self::Body(why) if why.status() == StatusCode::PAYLOAD_TOO_LARGE => {
@@ -98,7 +102,21 @@ fn control_kind(error: &ControlError) -> (StatusCode, &'static str) {
             (StatusCode::CONFLICT, "not_saved")
         }
         ControlError::Config(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_config"),
+        ControlError::Key(error) => key_kind(error),
         ControlError::Store(_) => (StatusCode::INTERNAL_SERVER_ERROR, "store_failed"),
+    }
+}
+
+fn key_kind(error: &KeyError) -> (StatusCode, &'static str) {
+    match error {
+        KeyError::NoKey => (StatusCode::FORBIDDEN, "needs_key"),
+        KeyError::Wider(_) => (StatusCode::FORBIDDEN, "not_admin"),
+        KeyError::UserName(_) | KeyError::Invalid(_) => (StatusCode::BAD_REQUEST, "bad_request"),
+        KeyError::UnknownProfile(_) => (StatusCode::NOT_FOUND, "unknown_profile"),
+        KeyError::Unknown => (StatusCode::NOT_FOUND, "unknown_key"),
+        KeyError::Clash(..) => (StatusCode::CONFLICT, "user_clash"),
+        KeyError::TooMany => (StatusCode::CONFLICT, "too_many_keys"),
+        KeyError::Configured => (StatusCode::CONFLICT, "key_in_config"),
     }
 }
 

@@ -22,6 +22,7 @@ const SHOWN: &[&str] = &[
     "expires_in",
     "groups",
     "id",
+    "label",
     "name",
     "profiles",
     "reason",

@@ -1,5 +1,6 @@
 //! Who is calling, and sealed values.
 
+mod credential;
 mod first_start;
 mod identity;
 mod keys;
@@ -7,8 +8,9 @@ mod private_file;
 mod random;
 mod sealer;
 
+pub use credential::{Credential, Ended};
 pub use first_start::{FirstKeys, first_keys};
 pub use identity::Identity;
-pub use keys::{Grants, Keys, mint_key};
+pub use keys::{Grants, Key, KeyError, Keys, Minted, Wish, mint_key};
 pub use random::random_id;
 pub use sealer::Sealer;

@@ -11,6 +11,7 @@ mod disk;
 mod env_file;
 mod error;
 mod file;
+mod key;
 mod model;
 mod read;
 mod save;
@@ -24,7 +25,8 @@ pub use apps::places::usual_files;
 pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;
-pub use model::{Audit, Auth, Config, Key, Limits};
+pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name, parse_time};
+pub use model::{Audit, Auth, Config, Limits};
 pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Masking, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable,

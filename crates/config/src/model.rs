@@ -11,7 +11,7 @@ use policy::{Policy, Profile};
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{Approvals, Server};
+use crate::{Approvals, Key, Server};
 
 /// Variables are expanded, and paths that came from a file are absolute.
 #[derive(Clone, Debug)]
@@ -81,15 +81,6 @@ impl Config {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Auth {
     pub anonymous: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Key {
-    /// Safe as a path segment.
-    pub user: String,
-    pub key: SecretString,
-    pub groups: Vec<String>,
-    pub admin: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -77,11 +77,15 @@ impl Feed {
         Self { gateway, caller, rebuilt, notes, announced }
     }
 
-    /// `None` when the gateway stops. Safe to cancel.
+    /// `None` when the gateway stops or the credential ends. Safe to cancel.
     pub async fn next(&mut self) -> Option<Change> {
         loop {
             // So that a new tool and the rest of its change are announced as one.
             self.gateway.pins.sights.stored().await;
+            if self.caller.credential.has_ended().is_some() {
+                return None;
+            }
+            self.caller = self.caller.current();
             if let Some(kind) =
                 self.announced.catch_up(self.gateway.catalogue(&self.caller).fingerprints())
             {
@@ -89,6 +93,7 @@ impl Feed {
             }
             tokio::select! {
                 () = self.gateway.stopping.cancelled() => return None,
+                _ = self.caller.credential.ended() => return None,
                 rebuilt = self.rebuilt.changed() => rebuilt.ok()?,
                 note = self.notes.recv() => {
                     let note = note?;
@@ -102,7 +107,7 @@ impl Feed {
 
     /// `None` if its server is not for this caller.
     fn fit(&self, note: Arc<Note>) -> Option<Arc<Note>> {
-        let catalogue = self.gateway.catalogue(&self.caller);
+        let catalogue = self.gateway.catalogue(&self.caller.current());
         let server = &catalogue.sources[catalogue.server(&note.server)?].server;
         let Some(mask) = mask::of(server.config()) else { return Some(note) };
         let mut note = Note::clone(&note);

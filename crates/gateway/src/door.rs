@@ -1,8 +1,8 @@
 //! Who gets in: the Host and Origin checks that stop DNS rebinding, and the key.
 
-use std::{net::IpAddr, sync::Arc};
+use std::net::IpAddr;
 
-use auth::{Identity, Keys};
+use auth::{Credential, Ended, Identity, Keys};
 use config::Config;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use url::Url;
@@ -19,6 +19,8 @@ pub enum TurnedAway {
     NoKey,
     #[error("The key is not valid.")]
     WrongKey,
+    #[error("{0}.")]
+    Ended(#[from] Ended),
 }
 
 impl TurnedAway {
@@ -31,16 +33,16 @@ impl TurnedAway {
         match self {
             Self::Host(_) | Self::Origin(_) => None,
             Self::NoKey => Some("Bearer"),
-            Self::WrongKey => Some(r#"Bearer error="invalid_token""#),
+            Self::WrongKey | Self::Ended(_) => Some(r#"Bearer error="invalid_token""#),
         }
     }
 }
 
 pub struct Door {
-    keys: Keys,
+    pub keys: Keys,
     hosts: Vec<String>,
     origins: Vec<String>,
-    anonymous: Option<Arc<Identity>>,
+    anonymous: Option<Credential>,
 }
 
 impl Door {
@@ -56,12 +58,8 @@ impl Door {
             keys,
             hosts: hosts.map(str::to_owned).collect(),
             origins: origins.chain(public.map(|url| url.origin().ascii_serialization())).collect(),
-            anonymous: config.auth.anonymous.then(|| Identity::anonymous().into()),
+            anonymous: config.auth.anonymous.then(|| Credential::new(Identity::anonymous().into())),
         }
-    }
-
-    pub(crate) fn keys(&self) -> &Keys {
-        &self.keys
     }
 
     /// Returns the `Origin`, if the request comes from a page that may make it.
@@ -98,12 +96,7 @@ impl Door {
         host.is_some_and(is_local) || is_among(origin, &self.origins)
     }
 
-    /// Whether someone who was let in `before` still would be, whichever of their keys it was.
-    pub(crate) fn knows(&self, identity: &Identity, before: &Self) -> bool {
-        self.anonymous.as_deref() == Some(identity) || self.keys.keep(identity, &before.keys)
-    }
-
-    pub fn identify(&self, headers: &HeaderMap) -> Result<Arc<Identity>, TurnedAway> {
+    pub fn identify(&self, headers: &HeaderMap) -> Result<Credential, TurnedAway> {
         let Some(credential) = headers.get(header::AUTHORIZATION) else {
             return self.anonymous.clone().ok_or(TurnedAway::NoKey);
         };
@@ -112,7 +105,7 @@ impl Door {
         if !scheme.eq_ignore_ascii_case(BEARER) {
             return Err(TurnedAway::NoKey);
         }
-        self.keys.identify(key.trim_ascii()).ok_or(TurnedAway::WrongKey)
+        Ok(self.keys.identify(key.trim_ascii()).ok_or(TurnedAway::WrongKey)??)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
-use auth::Sealer;
+use auth::{Keys, Sealer};
 use config::Config;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ use crate::{
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     pins::Pins,
-    road::{Ledger, Queue},
+    road::{Ledger, Queue, Throttle},
 };
 
 /// How long after start-up lists wait for servers. Apps give up on a list after about five seconds.
@@ -40,6 +40,7 @@ pub struct Gateway {
     pub(crate) links: Links,
     pub(crate) tasks: Ledger,
     pub(crate) approvals: Queue,
+    pub(crate) throttle: Throttle,
     pub(crate) calls: TaskTracker,
     pub(crate) stopping: CancellationToken,
     started: CancellationToken,
@@ -54,7 +55,7 @@ impl Gateway {
         store: Store,
         sealer: Sealer,
     ) -> Result<Arc<Self>, StoreError> {
-        let setup = Arc::new(Setup::load(Arc::new(config), &store).await?);
+        let setup = Arc::new(Setup::load(Arc::new(config), &store, &Keys::default()).await?);
         // Their calls ended with the process that held them.
         store.clear_approvals().await?;
         let pins = Pins::load(&store).await?;
@@ -76,6 +77,7 @@ impl Gateway {
             links: Links::default(),
             tasks: Ledger::default(),
             approvals: Queue::default(),
+            throttle: Throttle::default(),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
             started: CancellationToken::new(),

@@ -19,9 +19,14 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub(crate) async fn load(config: Arc<Config>, store: &Store) -> Result<Self, StoreError> {
+    /// `keys` are those in force.
+    pub(crate) async fn load(
+        config: Arc<Config>,
+        store: &Store,
+        keys: &Keys,
+    ) -> Result<Self, StoreError> {
         Ok(Self {
-            door: Door::new(&config, Keys::new(&config.keys, &store.keys().await?)),
+            door: Door::new(&config, Keys::new(&config.keys, &store.keys().await?, keys)),
             switches: current_switches(&config, store).await?,
             approved: store.workspace_approvals().await?,
             config,
@@ -36,7 +41,7 @@ impl Setup {
             }
             None => Default::default(),
         };
-        let door = Door::new(&config, Keys::new(&config.keys, &keys));
+        let door = Door::new(&config, Keys::new(&config.keys, &keys, &Keys::default()));
         Ok(Self { door, switches, approved, config })
     }
 
@@ -66,7 +71,11 @@ impl Setup {
         let admits = |profile: &Arc<Profile>| {
             profile.admits(caller.user().as_str(), &caller.identity.groups)
         };
-        caller.profile.as_ref().is_none_or(|name| self.config.profile(name).is_some_and(admits))
+        caller.identity.may_use(caller.profile.as_deref())
+            && caller
+                .profile
+                .as_ref()
+                .is_none_or(|name| self.config.profile(name).is_some_and(admits))
     }
 
     /// The servers that this caller's profile, or the caller, has switched off.

@@ -1,5 +1,6 @@
 //! Names, trust, rules, pins and profiles: pure decisions, no I/O.
 
+mod limit;
 mod lint;
 mod mask;
 mod names;
@@ -9,6 +10,7 @@ mod profile;
 mod rules;
 mod trust;
 
+pub use limit::{Limit, Per, Quota, Rate};
 pub use lint::{KnownServer, KnownTool, lint};
 pub use mask::{Mask, TextPattern};
 pub use names::{Namespace, assign_names, stem};

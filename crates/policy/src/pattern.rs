@@ -1,6 +1,9 @@
 //! Globs over the names of servers and tools.
 
-use std::fmt;
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -24,6 +27,12 @@ impl Pattern {
     }
 }
 
+impl Hash for Pattern {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
+}
+
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
@@ -31,7 +40,7 @@ impl fmt::Display for Pattern {
 }
 
 /// `<server>/<its own tool name>`. The halves match apart, so no tool's name can pass for a server's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct ToolPattern {
     pub server: Pattern,
     pub tool: Pattern,

@@ -48,4 +48,16 @@ impl Store {
         }
         Ok(transaction.commit().await?)
     }
+
+    /// A second time changes nothing.
+    pub async fn revoke_key(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE keys SET revoked_at = $1 WHERE id = $2 AND revoked_at IS NULL";
+        sqlx::query(sql).bind(crate::now_ms()).bind(id).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn forget_key(&self, id: &str) -> Result<()> {
+        sqlx::query("DELETE FROM keys WHERE id = $1").bind(id).execute(&self.pool).await?;
+        Ok(())
+    }
 }

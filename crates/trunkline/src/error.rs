@@ -20,6 +20,8 @@ pub enum Error {
     AddressInUse(SocketAddr),
     #[error(transparent)]
     Store(#[from] store::StoreError),
+    #[error(transparent)]
+    Key(#[from] auth::KeyError),
     #[error("cannot {action}: {source}")]
     Io { action: String, source: io::Error },
     #[error("stopped by a second signal, without waiting for calls in flight")]

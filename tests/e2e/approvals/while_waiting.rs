@@ -86,8 +86,18 @@ async fn edit(gateway: &Gateway, from: &str, to: &str) {
 
 #[tokio::test]
 async fn the_key_is_checked_again() {
-    let replace = async |gateway: &Gateway, _: &Mock| edit(gateway, ALICE, &"k".repeat(32)).await;
-    assert_overtaken("key lost its access", replace).await;
+    let regroup = async |gateway: &Gateway, _: &Mock| edit(gateway, "\"eng\"", "\"ops\"").await;
+    assert_overtaken("key lost its access", regroup).await;
+}
+
+#[tokio::test]
+async fn the_end_of_its_key_takes_a_call_out_of_the_queue() {
+    let (gateway, mock) = asking("").await;
+    let (call, _) = queued(&gateway, &gateway.client(ALICE, HANDSHAKE).await, "{}").await;
+    edit(&gateway, ALICE, &"k".repeat(32)).await;
+    assert_mentions(&call.await.unwrap().failure(), &["was revoked"]);
+    queue_of(&gateway, 0).await;
+    assert!(mock.calls().is_empty());
 }
 
 #[tokio::test]

@@ -360,3 +360,17 @@ async fn a_task_is_out_of_reach_where_its_tool_is_hidden() {
     }
     assert!(jobs.mock.requests("tasks/cancel").is_empty());
 }
+
+#[tokio::test]
+async fn polling_a_task_is_not_a_new_call_to_a_rate_limit() {
+    in_every_pairing("[[policy.limits]]\nrate = '1/day'", async |gateway, jobs, era| {
+        let app = App::new(gateway, ALICE, era).await;
+        let id = app.start(json!({"hold": true})).await;
+        app.reaches(&id, "working").await;
+        jobs.release();
+        app.reaches(&id, "completed").await;
+        assert_mentions(&app.client.call(JOB, "{}").await.failure(), &["limit 1"]);
+        assert_eq!(jobs.mock.calls().len(), 1);
+    })
+    .await;
+}

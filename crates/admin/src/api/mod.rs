@@ -1,6 +1,7 @@
 //! The routes under `/api`, one file for each resource, and what holds for them all.
 
 mod approvals;
+mod keys;
 mod pins;
 mod policy;
 mod reload;
@@ -32,6 +33,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
         .merge(approvals::routes())
         .merge(pins::routes())
         .merge(policy::routes())
+        .merge(keys::routes())
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())

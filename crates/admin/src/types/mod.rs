@@ -3,6 +3,7 @@
 //! Requests refuse unknown members, so that a misspelt `scope` cannot act on everyone.
 
 pub mod approvals;
+pub mod keys;
 pub mod pins;
 pub mod policy;
 pub mod servers;

@@ -218,18 +218,27 @@ impl Kind for SecretString {
     }
 }
 
-/// Safe as a segment of a path or URL, in a header, and as an argument.
 pub(crate) struct UserName(pub String);
 
 impl Kind for UserName {
     const NAME: &str = "string";
-    const EXPECTED: &str =
-        "a user name: 1 to 128 of A-Z, a-z, 0-9 and `_.@+-`, starting with a letter, digit or `_`";
+    const EXPECTED: &str = crate::USER_NAME;
 
     fn parse(text: &str) -> Option<Self> {
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        let is_safe = text.chars().all(|c| is_word(c) || ".@+-".contains(c));
-        (is_safe && text.starts_with(is_word) && text.len() <= 128).then(|| Self(text.into()))
+        crate::is_user_name(text).then(|| Self(text.into()))
+    }
+}
+
+/// In milliseconds since 1970.
+pub(crate) struct Time(pub i64);
+
+impl Kind for Time {
+    const NAME: &str = "time";
+    const EXPECTED: &str =
+        r#"a date or a time in UTC, such as "2030-01-31" or "2030-01-31T12:00:00Z""#;
+
+    fn parse(text: &str) -> Option<Self> {
+        crate::parse_time(text).map(Self)
     }
 }
 

@@ -3,6 +3,7 @@
 mod approvals;
 mod audit;
 pub(crate) mod kinds;
+mod limit;
 mod policy;
 mod server;
 mod setting;
@@ -16,10 +17,11 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, UserName};
+use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, Time, UserName};
 pub(crate) use self::{
     approvals::{ApprovalsTable, WebhookTable},
     audit::AuditTable,
+    limit::LimitTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     server::ServerTable,
     setting::Setting,
@@ -111,6 +113,12 @@ pub(crate) struct KeyTable {
     /// Whether its holder may administer the gateway.
     #[schemars(extend("default" = false))]
     pub admin: Option<Setting<bool>>,
+    /// The only profiles that it may use. See [keys.md](keys.md).
+    pub profiles: Option<Vec<Setting<String>>>,
+    /// When it ends: a date, or a time in UTC.
+    pub expires: Option<Setting<Time>>,
+    /// What it is for, as `trunkline keys list` shows.
+    pub label: Option<Setting<String>>,
 }
 
 /// Bounds on what one server or user can make the gateway hold.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    Named, Setting,
+    LimitTable, Named, Setting,
     kinds::{Kind, NameLimit, one_of},
 };
 
@@ -19,6 +19,8 @@ pub(crate) struct PolicyTable {
     #[schemars(extend("default" = Action::default().as_str()))]
     pub default: Option<Setting<Action>>,
     pub rules: Option<Vec<RuleTable>>,
+    #[schemars(with = "Option<Vec<LimitTable>>")]
+    pub limits: Option<Vec<Spanned<LimitTable>>>,
 }
 
 /// The first rule that matches decides.

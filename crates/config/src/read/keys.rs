@@ -1,13 +1,19 @@
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
+use policy::Profile;
 use secrecy::ExposeSecret;
 
 use super::reader::{Reader, Result};
-use crate::{Auth, Key, file::KeyTable};
+use crate::{ANONYMOUS, Key, file::KeyTable};
 
 impl Reader<'_> {
-    pub(super) fn keys(&mut self, tables: &[KeyTable], auth: Auth) -> Result<Vec<Key>> {
-        let keys = tables.iter().map(|table| self.key(table)).collect::<Result<Vec<_>>>()?;
+    pub(super) fn keys(
+        &mut self,
+        tables: &[KeyTable],
+        profiles: &[Arc<Profile>],
+    ) -> Result<Vec<Key>> {
+        let keys =
+            tables.iter().map(|table| self.key(table, profiles)).collect::<Result<Vec<_>>>()?;
         let mut holders = HashMap::new();
         let mut spellings = HashMap::new();
         for (Key { user, key, .. }, table) in keys.iter().zip(tables) {
@@ -22,7 +28,7 @@ impl Reader<'_> {
                 let why = format!("differs from the user {other} only in case");
                 return Err(self.refuse("keys.user", &table.user, &why));
             }
-            if auth.anonymous && user.eq_ignore_ascii_case("anonymous") {
+            if user.eq_ignore_ascii_case(ANONYMOUS) {
                 let why = "this is the name of callers without a key";
                 return Err(self.refuse("keys.user", &table.user, why));
             }
@@ -30,7 +36,7 @@ impl Reader<'_> {
         Ok(keys)
     }
 
-    fn key(&mut self, table: &KeyTable) -> Result<Key> {
+    fn key(&mut self, table: &KeyTable, known: &[Arc<Profile>]) -> Result<Key> {
         let user = self.required("keys.user", &table.user)?.0;
         let key = self.required("keys.key", &table.key)?;
         if !key.expose_secret().bytes().all(|byte| matches!(byte, b' '..=b'~')) {
@@ -39,6 +45,23 @@ impl Reader<'_> {
         }
         let groups = self.values("keys.groups", table.groups.as_deref())?;
         let admin = self.value("keys.admin", table.admin.as_ref())?.unwrap_or(false);
-        Ok(Key { user, key, groups, admin })
+        let profiles = self.optional_values("keys.profiles", &table.profiles)?;
+        self.refuse_empty(
+            "key",
+            &table.user.span(),
+            &[("profiles", profiles.as_ref().map(Vec::len))],
+        )?;
+        for (name, setting) in profiles.iter().flatten().zip(table.profiles.iter().flatten()) {
+            if admin {
+                let why = "an admin's key cannot be confined, since it could mint one that is not";
+                return Err(self.refuse("keys.profiles", setting, why));
+            }
+            if known.iter().all(|profile| profile.name != *name) {
+                return Err(self.refuse("keys.profiles", setting, "there is no such profile"));
+            }
+        }
+        let label = self.value("keys.label", table.label.as_ref())?;
+        let expires_at = self.value("keys.expires", table.expires.as_ref())?.map(|time| time.0);
+        Ok(Key { user, key, groups, admin, profiles, label, expires_at })
     }
 }

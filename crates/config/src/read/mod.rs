@@ -6,6 +6,7 @@ mod audit;
 mod imports;
 mod keys;
 mod launch;
+mod limits;
 mod profiles;
 mod reader;
 mod rules;
@@ -79,7 +80,7 @@ impl Reader<'_> {
         let profiles = file.profiles.unwrap_or_default().into_iter();
         let profiles =
             profiles.map(|(name, table)| self.profile(&name, table, name_limit).map(Arc::new));
-        let profiles = profiles.collect::<Result<_>>()?;
+        let profiles = profiles.collect::<Result<Vec<_>>>()?;
         let auth = self.auth(file.auth.unwrap_or_default(), listen, public_url.as_ref())?;
         let servers = file.servers.unwrap_or_default().into_iter();
         let servers = servers.map(|(name, table)| self.server(&name, table, path).map(Arc::new));
@@ -98,7 +99,7 @@ impl Reader<'_> {
             max_message: max_message.map_or(defaults.max_message, |size| size.0),
             name_limit,
             auth,
-            keys: self.keys(&file.keys.unwrap_or_default(), auth)?,
+            keys: self.keys(&file.keys.unwrap_or_default(), &profiles)?,
             limits: self.limits(file.limits.unwrap_or_default())?,
             audit: self.audit(file.audit.unwrap_or_default())?,
             policy: self.policy(file.policy.unwrap_or_default())?,

@@ -13,7 +13,11 @@ impl Reader<'_> {
         let rules = (1..)
             .zip(table.rules.unwrap_or_default())
             .map(|(number, rule)| self.rule(number, rule).map(Arc::new));
-        Ok(Policy { default, rules: rules.collect::<Result<_>>()? })
+        let rules = rules.collect::<Result<_>>()?;
+        let limits = (1..)
+            .zip(table.limits.unwrap_or_default())
+            .map(|(number, limit)| self.limit(number, limit).map(Arc::new));
+        Ok(Policy { default, rules, limits: limits.collect::<Result<_>>()? })
     }
 
     fn rule(&mut self, number: usize, table: RuleTable) -> Result<Rule> {
@@ -24,12 +28,7 @@ impl Reader<'_> {
             ("groups", table.groups.as_ref().map(Vec::len)),
             ("approvers", table.approvers.as_ref().map(Vec::len)),
         ];
-        if let Some((key, _)) = lengths.iter().find(|(_, length)| *length == Some(0)) {
-            let why = format!(
-                "this rule's `{key}` is empty, which could mean none or all; fill it, or leave it out"
-            );
-            return Err(self.refuse_name(&table.action.span(), &why));
-        }
+        self.refuse_empty("rule", &table.action.span(), &lengths)?;
         let action = self.required("policy.rules.action", &table.action)?;
         if table.approvers.is_some() && action != Action::Ask {
             return Err(self.refuse(
@@ -63,6 +62,22 @@ impl Reader<'_> {
         Condition::compile(&source).map_err(|why| {
             self.refuse("policy.rules.when", setting, &format!("expected a CEL condition: {why}"))
         })
+    }
+
+    /// `lengths` are those of a table's lists, by key.
+    pub(super) fn refuse_empty(
+        &self,
+        table: &str,
+        span: &crate::source::Span,
+        lengths: &[(&str, Option<usize>)],
+    ) -> Result<()> {
+        let Some((key, _)) = lengths.iter().find(|(_, length)| *length == Some(0)) else {
+            return Ok(());
+        };
+        let why = format!(
+            "this {table}'s `{key}` is empty, which could mean none or all; fill it, or leave it out"
+        );
+        Err(self.refuse_name(span, &why))
     }
 
     pub(super) fn optional_values<K: Kind>(

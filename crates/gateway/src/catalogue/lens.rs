@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use policy::{Audience, Decision, Override, Plan, Profile, Subject};
+use policy::{Audience, Decision, Override, Plan, Profile, Quota, Subject};
 use servers::Server;
 
 use crate::{Caller, Setup};
@@ -15,6 +15,8 @@ pub struct Lens {
     is_shut_out: bool,
     vetoed: BTreeSet<String>,
     audience: Option<Audience>,
+    /// The places of the limits that bind the caller.
+    limits: Vec<usize>,
 }
 
 /// Why a caller is not offered something that a server has.
@@ -28,7 +30,10 @@ pub enum Hidden {
 
 impl Lens {
     pub fn of(setup: &Setup, caller: &Caller) -> Self {
+        let limits = &setup.config.policy.limits;
+        let binds = |at: &usize| limits[*at].binds(caller.user().as_str(), &caller.identity.groups);
         Self {
+            limits: (0..limits.len()).filter(binds).collect(),
             profile: caller.profile.clone(),
             is_shut_out: !setup.admits(caller),
             vetoed: setup.vetoed_for(caller).map(String::from).collect(),
@@ -80,6 +85,11 @@ impl View<'_> {
             .map(|audience| self.setup.config.policy.plan(audience, subject));
         let plan = plan.unwrap_or_default();
         plan.outright_denial().map_or(Ok(plan), |denial| Err(Hidden::Denied(denial)))
+    }
+
+    pub fn quotas(&self, subject: Subject<'_>) -> Box<[Quota]> {
+        let limits = &self.setup.config.policy.limits;
+        Quota::all(self.lens.limits.iter().map(|at| &limits[*at]), subject)
     }
 
     pub fn override_of(&self, server: &str, tool: &str) -> Option<Arc<Override>> {

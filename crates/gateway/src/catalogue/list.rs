@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use policy::{Hold, Override, Plan, Subject};
+use policy::{Hold, Override, Plan, Quota, Subject};
 use wire::{Json, ListKind};
 
 use super::{Entry, Hidden, Source, View};
@@ -16,6 +16,8 @@ pub struct Exposed {
     pub entry: Arc<Entry>,
     /// For a tool: the rules that are left for its calls.
     pub plan: Plan,
+    /// For a tool: the limits on its calls.
+    pub quotas: Box<[Quota]>,
     /// For a tool: what the profile changes.
     pub changes: Option<Arc<Override>>,
     /// For a tool: why pins withhold it.
@@ -51,6 +53,7 @@ impl List {
                     source: at,
                     entry: entry.clone(),
                     plan: Plan::default(),
+                    quotas: Box::default(),
                     changes: None,
                     hold: None,
                 };
@@ -77,7 +80,7 @@ impl List {
                 self.withheld_by_name.insert(tool.name.clone(), self.withheld.len());
                 self.withheld.push(Exposed { plan, ..tool });
             }
-            Ok(plan) => self.add(Exposed { plan, ..tool }),
+            Ok(plan) => self.add(Exposed { plan, quotas: view.quotas(subject), ..tool }),
             Err(why) => drop(self.hidden.insert(tool.name.clone(), (tool, why))),
         }
     }

@@ -25,7 +25,7 @@ use lens::{Lens, View};
 pub use links::Links;
 pub use list::Exposed;
 use list::{List, exposed_names};
-use policy::{Plan, Subject};
+use policy::{Plan, Quota, Subject};
 use servers::Server;
 use stock::Stock;
 pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
@@ -44,6 +44,8 @@ pub struct Source {
     is_on: bool,
     /// The rules that are left for its prompts, resources and completions.
     pub plan: Result<Plan, Hidden>,
+    /// The limits on those.
+    pub quotas: Box<[Quota]>,
     /// Whether the caller is offered anything of it.
     is_offered: bool,
     /// `None` if it is not pinned.
@@ -56,17 +58,15 @@ impl Source {
     fn new(view: &View<'_>, pins: &Pins, server: Arc<Server>, stock: Option<Arc<Stock>>) -> Self {
         let (config, is_on) = (server.config(), view.is_on(&server));
         // Prompts and resources are only read, if the server is to be believed.
-        let plan = view.judge(
-            is_on,
-            Subject { server: &config.name, tool: None, is_read_only: config.trusted },
-        );
+        let subject = Subject { server: &config.name, tool: None, is_read_only: config.trusted };
+        let (plan, quotas) = (view.judge(is_on, subject), view.quotas(subject));
         let pins = stock.as_ref().and_then(|it| pins.check(config, it.owner.as_ref(), &it.offer));
         let instructions = match &pins {
             Some(pins) => pins.instructions().map(Arc::from),
             None => stock.as_ref().and_then(|it| it.offer.instructions.as_deref()).map(Arc::from),
         };
         let pins = pins.map(Arc::new);
-        Self { is_offered: plan.is_ok(), server, stock, is_on, plan, pins, instructions }
+        Self { is_offered: plan.is_ok(), server, stock, is_on, plan, quotas, pins, instructions }
     }
 
     pub fn is_pinned(&self) -> bool {

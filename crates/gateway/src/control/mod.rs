@@ -1,5 +1,6 @@
 //! Steering the running gateway. Each change is stored first, then a new [`Setup`] is put in force.
 
+mod keys;
 mod reload;
 mod status;
 mod steer;
@@ -35,6 +36,8 @@ pub enum ControlError {
     #[error("`auth.anonymous` cannot take effect until a restart moves `listen` to loopback")]
     AnonymousOffLoopback,
     #[error(transparent)]
+    Key(#[from] auth::KeyError),
+    #[error(transparent)]
     Config(#[from] config::ConfigError),
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -46,7 +49,7 @@ type Turn<'a> = MutexGuard<'a, ()>;
 impl Gateway {
     /// Reads again what is stored, and puts it in force with `config`.
     async fn refresh(&self, _turn: &Turn<'_>, config: Arc<Config>) -> Result<(), StoreError> {
-        self.enforce(Arc::new(Setup::load(config, &self.store).await?));
+        self.enforce(Arc::new(Setup::load(config, &self.store, &self.setup().door.keys).await?));
         Ok(())
     }
 
@@ -62,7 +65,8 @@ impl Gateway {
         };
         let wanted = config.servers.iter().map(|server| (server.clone(), setup.desired(server)));
         self.fleet.apply(settings, wanted.collect());
-        self.setup.store(setup.clone());
+        let previous = self.setup.swap(setup.clone());
+        setup.door.keys.succeed(&previous.door.keys);
         // Pinning may just have been switched on.
         for server in self.fleet.servers() {
             for (user, offer) in server.offers() {

@@ -30,6 +30,7 @@ impl Gateway {
         let Some(path) = setup.config.path.clone() else { return Ok(()) };
         let mut config = super::on_disk(move || Config::load(&path)).await?;
         keep_what_needs_a_restart(&setup.config, &mut config)?;
+        auth::Keys::check_config(&config, &self.store.keys().await?)?;
 
         for warning in config.warnings.iter().filter(|new| !setup.config.warnings.contains(new)) {
             tracing::warn!("{warning}");

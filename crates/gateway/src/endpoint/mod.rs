@@ -93,14 +93,17 @@ impl Endpoint {
 
     fn admit(&self, path: &str, headers: HeaderMap) -> Result<(Route, Visit), Refusal> {
         let setup = self.gateway.setup.load();
-        let identity = setup.door.identify(&headers)?;
+        let credential = setup.door.identify(&headers)?;
         let (route, profile) = Route::of(path).ok_or(Refusal::NoSuchEndpoint)?;
         if profile.is_some_and(|name| setup.config.profile(name).is_none()) {
             return Err(Refusal::NoSuchEndpoint);
         }
-        let caller = Arc::new(Caller { identity, profile: profile.map(Arc::from) });
+        let caller = Arc::new(Caller::new(credential, profile.map(Arc::from)));
         if !setup.admits(&caller) {
-            return Err(Refusal::NotAdmitted);
+            return Err(match &caller.identity.profiles {
+                Some(own) if !caller.identity.may_use(profile) => Refusal::Confined(own.join(", ")),
+                _ => Refusal::NotAdmitted,
+            });
         }
         let (accepts, max_message) = (Accepts::of(&headers), setup.config.max_message);
         Ok((route, Visit { caller, headers, accepts, max_message }))
@@ -142,6 +145,8 @@ impl Endpoint {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;
             let Some(endpoint) = endpoint.upgrade() else { return };
+            endpoint.gateway.setup.load().door.keys.expire();
+            endpoint.gateway.throttle.sweep();
             endpoint.sessions.sweep();
             endpoint.parking.sweep(endpoint.gateway.stopping.is_cancelled());
         }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
+use auth::{Credential, Identity};
 use policy::{Decision, Hold};
 use servers::Server;
 use store::{Store, StoreError};
-use wire::{ListKind, Object, User, call::Call, method};
+use wire::{ListKind, Object, call::Call, method};
 
 use super::{facts::facts, resolve::resolve};
 use crate::{
@@ -97,15 +97,15 @@ impl Supposed {
         let groups = match &self.groups {
             Some(groups) => groups.clone(),
             None => {
-                let mut of_keys = setup.door.keys().groups_of(&self.user).into_iter();
+                let mut of_keys = setup.door.keys.groups_of(&self.user).into_iter();
                 match (of_keys.next(), of_keys.next()) {
                     (only, None) => only.into_iter().flatten().collect(),
                     _ => return Err(ExplainError::UnclearGroups(self.user.clone())),
                 }
             }
         };
-        let identity = Identity { user: User::new(&self.user), groups, ..Identity::anonymous() };
-        Ok(Caller { identity: identity.into(), profile: self.profile.as_deref().map(Arc::from) })
+        let identity = Identity::new(&self.user, groups);
+        Ok(Caller::new(Credential::new(identity.into()), self.profile.as_deref().map(Arc::from)))
     }
 
     fn explain(

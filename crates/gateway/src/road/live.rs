@@ -3,14 +3,17 @@ use std::{
     task::{Context, Poll},
 };
 
+use auth::Credential;
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio_util::task::AbortOnDropHandle;
 use wire::call::{Event, EventReceiver, Events, Failure, FailureKind, Outcome, Ran, events};
 
-/// A call in flight. It runs in the task that reads it, and dropping it cancels it.
+/// A call in flight. It runs in the task that reads it, and dropping it cancels it, as does the
+/// end of its credential.
 pub struct LiveCall {
     events: EventReceiver,
     state: State,
+    credential: Credential,
     mask: Option<Box<policy::Mask>>,
 }
 
@@ -29,10 +32,24 @@ pub enum Step {
 impl LiveCall {
     pub(super) fn new<F: Future<Output = Outcome> + Send + 'static>(
         mask: Option<Box<policy::Mask>>,
-        run: impl FnOnce(Events) -> F,
+        credential: Credential,
+        run: impl FnOnce(Events) -> F + Send + 'static,
     ) -> Self {
         let (sender, events) = events();
-        Self { events, mask, state: State::Running(Box::pin(run(sender))) }
+        let held = credential.clone();
+        let call = async move {
+            let ran = if held.has_ended().is_some() { Ran::No } else { Ran::Maybe };
+            tokio::select! {
+                biased;
+                why = held.ended() => Failure::new(FailureKind::Refused, ran, why.to_string()).into(),
+                outcome = run(sender) => outcome,
+            }
+        };
+        Self { events, mask, state: State::Running(Box::pin(call)), credential }
+    }
+
+    pub fn has_lost_its_credential(&self) -> bool {
+        self.credential.has_ended().is_some()
     }
 
     /// Safe to cancel. Nothing follows [`Step::Done`].

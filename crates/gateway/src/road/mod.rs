@@ -14,6 +14,7 @@ mod record;
 mod resolve;
 mod rounds;
 mod tasks;
+mod throttle;
 mod watch;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use record::Record;
 pub use resolve::RouteError;
 use resolve::Target;
 pub use tasks::Ledger;
+pub use throttle::Throttle;
 pub use watch::Watch;
 use wire::{
     call::{Call, Events, Failure, FailureKind, Outcome, Ran, task::Taking},
@@ -74,6 +76,7 @@ impl Gateway {
         caller: &Arc<Caller>,
         mut call: Call,
     ) -> Result<Routed, RouteError> {
+        let caller = &caller.current();
         let record = Record::begin(self, caller, &call);
         let mut catalogue = self.catalogue(caller);
         let mut target = match method::is_about_task(call.method) {
@@ -106,7 +109,8 @@ impl Routed {
     }
 
     pub fn start(self, rounds: Rounds) -> LiveCall {
-        LiveCall::new(mask::of(self.source().server.config()), |events| {
+        let mask = mask::of(self.source().server.config());
+        LiveCall::new(mask, self.caller.credential.clone(), move |events| {
             self.run_recorded(rounds, events)
         })
     }
@@ -130,7 +134,7 @@ impl Routed {
                 Err(outcome) => return outcome,
             },
         };
-        self.forward(rounds, &events).await
+        self.forward_within_limits(rounds, &events).await
     }
 
     async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {

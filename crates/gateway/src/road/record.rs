@@ -167,7 +167,8 @@ impl Record {
             }
             Outcome::Failed(failure) => {
                 // A call that may have run was let through, and broke off later.
-                let is_denial = failure.kind == FailureKind::Refused && failure.ran != Ran::Maybe;
+                let is_denial = matches!(failure.kind, FailureKind::Refused | FailureKind::Limited)
+                    && failure.ran != Ran::Maybe;
                 self.settle(if is_denial { Denied } else { Failed }, failure.cause.clone());
             }
         }

@@ -15,7 +15,7 @@ pub use arguments::{Ambiguous, check_arguments};
 pub use condition::{Condition, Facts};
 pub use plan::{Decision, Plan, Reason};
 
-use crate::{Pattern, ToolPattern};
+use crate::{Limit, Pattern, ToolPattern};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Action {
@@ -44,7 +44,7 @@ impl fmt::Display for Action {
 }
 
 /// Named users, and the members of named groups.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct People {
     pub users: Vec<String>,
     pub groups: Vec<String>,
@@ -104,13 +104,23 @@ pub struct Subject<'a> {
     pub is_read_only: bool,
 }
 
+impl Subject<'_> {
+    /// With neither list, everything is.
+    pub(crate) fn is_among(
+        self,
+        tools: Option<&[ToolPattern]>,
+        servers: Option<&[Pattern]>,
+    ) -> bool {
+        let by_tool = |tool| tools.into_iter().flatten().any(|it| it.matches(self.server, tool));
+        (tools.is_none() && servers.is_none())
+            || servers.into_iter().flatten().any(|pattern| pattern.matches(self.server))
+            || self.tool.is_some_and(by_tool)
+    }
+}
+
 impl Rule {
     pub fn covers(&self, subject: Subject<'_>) -> bool {
-        let by_tool =
-            |tool| self.tools.iter().flatten().any(|pattern| pattern.matches(subject.server, tool));
-        (self.tools.is_none() && self.servers.is_none())
-            || self.servers.iter().flatten().any(|pattern| pattern.matches(subject.server))
-            || subject.tool.is_some_and(by_tool)
+        subject.is_among(self.tools.as_deref(), self.servers.as_deref())
     }
 }
 
@@ -119,6 +129,7 @@ pub struct Policy {
     /// For a call that no rule matches. `ask` spares what is read-only.
     pub default: Action,
     pub rules: Vec<Arc<Rule>>,
+    pub limits: Vec<Arc<Limit>>,
 }
 
 /// The rules that apply to one person, by their places. People with equal ones get equal plans.

@@ -9,6 +9,7 @@ mod connect;
 mod demo_server;
 mod health;
 mod import;
+mod keys;
 mod pins;
 mod policy;
 mod serve;
@@ -52,6 +53,8 @@ pub enum Command {
     Approvals(approvals::Args),
     /// Review and accept the tool definitions that have changed
     Pins(pins::Args),
+    /// List, mint and revoke keys
+    Keys(keys::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -73,6 +76,7 @@ impl Command {
             Self::Servers(args) => servers::run(args),
             Self::Approvals(args) => approvals::run(args),
             Self::Pins(args) => pins::run(args),
+            Self::Keys(args) => keys::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }

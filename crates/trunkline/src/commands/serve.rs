@@ -75,6 +75,7 @@ async fn serve(
     let (socket, address) = listener::bind(config.listen)?;
     let sealer = sealer(&config).map_err(Error::io("load the secret"))?;
     let store = Store::open(&config.state_dir).await?;
+    auth::Keys::check_config(&config, &store.keys().await?)?;
     let minted = auth::first_keys(&config, &store).await?;
 
     let mut greeting = format!("Trunkline is listening on http://{address}/mcp\n");

@@ -18,6 +18,8 @@ pub enum FailureKind {
     TooLarge,
     /// A limit on load was reached.
     Busy,
+    /// One of the operator's limits refused the call. The cause says when to retry.
+    Limited,
     /// The server's answer broke the protocol.
     BadReply,
     /// The server refused the gateway's credentials.
@@ -52,6 +54,7 @@ impl fmt::Display for Failure {
             FailureKind::Timeout => "Ask for less work in one call, or try again later.",
             FailureKind::TooLarge => "Send or ask for less data in one call.",
             FailureKind::Busy => "Wait a moment, then try again.",
+            FailureKind::Limited => "Do not retry sooner or work around it.",
             FailureKind::BadReply => {
                 "If it happens again, tell the user that the server is faulty."
             }

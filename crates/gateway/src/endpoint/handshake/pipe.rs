@@ -40,6 +40,7 @@ struct Pipe {
 /// Closes the pipe when the client's stream goes.
 struct Reader {
     endpoint: Arc<Endpoint>,
+    caller: Arc<Caller>,
     id: String,
     messages: mpsc::Receiver<Rope>,
 }
@@ -62,15 +63,18 @@ impl Endpoint {
             format!("event: endpoint\ndata: {prefix}/message{profile}?sessionId={id}\n\n")
                 .as_bytes(),
         );
-        let rest =
-            stream::unfold(Reader { endpoint: self.clone(), id, messages }, |mut reader| async {
+        let rest = stream::unfold(
+            Reader { endpoint: self.clone(), caller, id, messages },
+            |mut reader| async {
                 let message = tokio::select! {
                     biased;
+                    _ = reader.caller.credential.ended() => return None,
                     message = reader.messages.recv() => message?,
                     () = reader.endpoint.gateway.calls.wait() => return None,
                 };
                 Some((sse::message(message), reader))
-            });
+            },
+        );
         event_stream(Some(first), rest)
     }
 

@@ -14,6 +14,8 @@ pub enum Refusal {
     NoSuchEndpoint,
     #[error("This key may not use this endpoint.")]
     NotAdmitted,
+    #[error("This key works only at /mcp/<profile>, for these profiles: {0}.")]
+    Confined(String),
     #[error("This endpoint takes only {0}.")]
     Method(&'static str),
     #[error("The message is larger than max_message ({limit} bytes). The call did not run.")]
@@ -45,7 +47,7 @@ impl Refusal {
         match self {
             Self::Door(turned_away) => turned_away.status(),
             Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
-            Self::NotAdmitted => StatusCode::FORBIDDEN,
+            Self::NotAdmitted | Self::Confined(_) => StatusCode::FORBIDDEN,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
             Self::TooLarge { .. } | Self::LongBatch { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Encoded => StatusCode::UNSUPPORTED_MEDIA_TYPE,

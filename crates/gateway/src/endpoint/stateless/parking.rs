@@ -73,7 +73,9 @@ impl Parking {
     pub fn sweep(&self, all: bool) {
         let now = Instant::now();
         self.0.lock().retain(|_, own| {
-            own.retain(|_, (_, until)| !all && now <= *until);
+            own.retain(|_, (call, until)| {
+                !all && now <= *until && !call.live.has_lost_its_credential()
+            });
             !own.is_empty()
         });
     }

@@ -107,7 +107,7 @@ impl Routed {
             return Err(refused(cause));
         }
         self.record.approval = Some(Approval::Approved { by });
-        self.recheck(decision, &setup)
+        self.recheck(decision)
     }
 
     fn shown_arguments(&self) -> Result<String, Failure> {

@@ -5,17 +5,18 @@ use wire::{ListKind, call::Failure, method};
 
 use super::refused;
 use crate::{
-    Setup,
+    Caller,
     catalogue::Exposed,
     road::{Routed, decide},
 };
 
 impl Routed {
     /// Moves the call to the current catalogue, if it is still the call that was approved.
-    pub(super) fn recheck(&mut self, asked: &Decision, before: &Setup) -> Result<(), Failure> {
+    pub(super) fn recheck(&mut self, asked: &Decision) -> Result<(), Failure> {
         let changed = |what| refused(format!("While the call waited for approval, {what}"));
-        let setup = self.gateway.setup();
-        if !setup.door.knows(&self.caller.identity, &before.door) || !setup.admits(&self.caller) {
+        let (setup, Caller { credential, identity, .. }) = (self.gateway.setup(), &*self.caller);
+        let is_as_before = credential.has_ended().is_none() && credential.stands_for(identity);
+        if !is_as_before || !setup.admits(&self.caller) {
             return Err(changed("its key lost its access"));
         }
 
