@@ -5,6 +5,7 @@
 mod access;
 mod approvals;
 mod apps;
+mod audit;
 mod batches;
 mod cancellation;
 mod cli;

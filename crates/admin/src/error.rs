@@ -3,7 +3,7 @@
 use auth::KeyError;
 use axum::{
     Extension, Json,
-    extract::rejection::{JsonRejection, PathRejection},
+    extract::rejection::{JsonRejection, PathRejection, QueryRejection},
     http::{StatusCode, header},
     response::{AppendHeaders, IntoResponse, Response},
 };
@@ -31,6 +31,8 @@ pub enum Error {
     WrongMethod,
     #[error("{}", .0.body_text())]
     Path(#[from] PathRejection),
+    #[error("{}", .0.body_text())]
+    Query(#[from] QueryRejection),
     #[error("{}", .0.body_text())]
     Body(#[from] JsonRejection),
     #[error("the body did not arrive in time")]
@@ -63,7 +65,7 @@ impl Error {
             Self::Body(why @ JsonRejection::MissingJsonContentType(_)) => {
                 (why.status(), "not_json")
             }
-            Self::Body(_) | Self::Path(_) | Self::Invalid(_) => {
+            Self::Body(_) | Self::Path(_) | Self::Query(_) | Self::Invalid(_) => {
                 (StatusCode::BAD_REQUEST, "bad_request")
             }
             Self::SlowBody => (StatusCode::REQUEST_TIMEOUT, "slow_body"),

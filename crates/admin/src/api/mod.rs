@@ -4,6 +4,7 @@ mod approvals;
 mod keys;
 mod pins;
 mod policy;
+mod audit;
 mod reload;
 mod servers;
 mod status;
@@ -34,6 +35,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
         .merge(pins::routes())
         .merge(policy::routes())
         .merge(keys::routes())
+        .merge(audit::routes())
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())

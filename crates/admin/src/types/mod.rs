@@ -6,6 +6,7 @@ pub mod approvals;
 pub mod keys;
 pub mod pins;
 pub mod policy;
+pub mod audit;
 pub mod servers;
 pub mod status;
 

@@ -1,6 +1,7 @@
 //! One file for each subcommand.
 
 mod approvals;
+mod audit;
 mod bridge;
 mod call;
 mod check;
@@ -55,6 +56,8 @@ pub enum Command {
     Pins(pins::Args),
     /// List, mint and revoke keys
     Keys(keys::Args),
+    /// Search, follow and export the audit trail
+    Audit(audit::Args),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -77,6 +80,7 @@ impl Command {
             Self::Approvals(args) => approvals::run(args),
             Self::Pins(args) => pins::run(args),
             Self::Keys(args) => keys::run(args),
+            Self::Audit(args) => audit::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }

@@ -1,0 +1,112 @@
+//! Searching and following the audit trail.
+
+use std::time::{Duration, SystemTime};
+
+use axum::{
+    Json,
+    extract::{Query, rejection::QueryRejection},
+    routing::get,
+};
+use gateway::{ControlError, TurnedAway};
+use store::audit::{Cursor, Filter, Kind, Outcome};
+use tokio::time::{Instant, timeout};
+
+use super::{Routes, State};
+use crate::{
+    access::User,
+    error::{Error, Result},
+    types::audit::{MAX_LIMIT, Page, Row, Search},
+};
+
+const DEFAULT_LIMIT: usize = 100;
+const WAIT_AT_MOST: Duration = Duration::from_secs(20);
+/// Nothing signals the rows that another process writes.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+pub fn routes() -> Routes {
+    Routes::new().route("/audit", get(search))
+}
+
+async fn search(
+    gateway: State,
+    user: User,
+    search: std::result::Result<Query<Search>, QueryRejection>,
+) -> Result<Json<Page>> {
+    let Query(search) = search?;
+    let mut cursor = match (search.before, search.after) {
+        (before, None) if !search.wait => Cursor::Before(before.unwrap_or(i64::MAX)),
+        (None, Some(after)) => Cursor::After(after),
+        (_, None) => return Err(Error::Invalid("`wait` needs `after`")),
+        (Some(_), Some(_)) => return Err(Error::Invalid("give `before` or `after`, not both")),
+    };
+    let (limit, wait) = (search.limit.unwrap_or(DEFAULT_LIMIT), search.wait);
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(Error::Invalid("`limit` must be from 1 to 10000"));
+    }
+    let filter = filter(search, &user)?;
+    if !wait {
+        gateway.flush_audit().await;
+    }
+    let deadline = Instant::now() + WAIT_AT_MOST;
+    loop {
+        let written = gateway.audit().written();
+        let page = gateway.audit_rows(&filter, cursor, limit, Row::new).await;
+        let store::audit::Page { rows, next, newest } = page.map_err(ControlError::Store)?;
+        // After reading, so that nothing from after a revocation is sent.
+        if !user.is_current(&gateway) {
+            return Err(TurnedAway::NoKey.into());
+        }
+        let page = Json(Page { rows, next, newest });
+        if !wait || !page.rows.is_empty() || Instant::now() >= deadline {
+            return Ok(page);
+        }
+        if let Cursor::After(after) = &mut cursor {
+            *after = newest.max(*after);
+        }
+        tokio::select! {
+            _ = timeout(LOOK_EVERY, written) => {}
+            () = gateway.stopping() => return Ok(page),
+        }
+    }
+}
+
+fn filter(search: Search, user: &User) -> Result<Filter> {
+    let whose = match search.user {
+        asked if user.is_admin() => asked,
+        Some(other) if other != user.name() => return Err(Error::NotAdmin("see others' rows")),
+        _ => Some(user.name().into()),
+    };
+    let kind = |word| {
+        let kind = Kind::ALL.into_iter().find(|kind| word == kind.as_str());
+        kind.ok_or(Error::Invalid("`kind` must be call or admin"))
+    };
+    let outcome = |word| {
+        let outcome = Outcome::ALL.into_iter().find(|outcome| word == outcome.as_str());
+        outcome
+            .ok_or(Error::Invalid("`outcome` must be ok, tool_error, denied, failed or cancelled"))
+    };
+    Ok(Filter {
+        user: whose,
+        server: search.server,
+        tool: search.tool,
+        kind: search.kind.map(kind).transpose()?,
+        outcome: search.outcome.map(outcome).transpose()?,
+        since: search.since.as_deref().map(moment).transpose()?,
+        until: search.until.as_deref().map(moment).transpose()?,
+    })
+}
+
+fn moment(text: &str) -> Result<i64> {
+    let millis = |time: Duration| i64::try_from(time.as_millis()).unwrap_or(i64::MAX);
+    let time = humantime::parse_rfc3339_weak(text)
+        .or_else(|_| humantime::parse_rfc3339_weak(&format!("{text}T00:00:00Z")));
+    match (time, humantime::parse_duration(text)) {
+        (Ok(time), _) => {
+            Ok(millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()))
+        }
+        (_, Ok(ago)) => Ok((store::now_ms() - millis(ago)).max(0)),
+        _ => Err(Error::Invalid(
+            "`since` and `until` take a time in UTC (2027-01-31T09:00:00Z), a date, or an age (2h)",
+        )),
+    }
+}
