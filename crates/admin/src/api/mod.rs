@@ -1,10 +1,10 @@
 //! The routes under `/api`, one file for each resource, and what holds for them all.
 
 mod approvals;
+mod audit;
 mod keys;
 mod pins;
 mod policy;
-mod audit;
 mod reload;
 mod servers;
 mod status;

@@ -3,10 +3,10 @@
 //! Requests refuse unknown members, so that a misspelt `scope` cannot act on everyone.
 
 pub mod approvals;
+pub mod audit;
 pub mod keys;
 pub mod pins;
 pub mod policy;
-pub mod audit;
 pub mod servers;
 pub mod status;
 
