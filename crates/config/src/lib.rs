@@ -12,6 +12,7 @@ mod env_file;
 mod error;
 mod file;
 mod key;
+mod limits;
 mod model;
 mod read;
 mod save;
@@ -26,7 +27,8 @@ pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;
 pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name, parse_time};
-pub use model::{Audit, Auth, Config, Limits};
+pub use limits::Limits;
+pub use model::{Audit, Auth, Config};
 pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Masking, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable,

@@ -11,7 +11,7 @@ use policy::{Policy, Profile};
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{Approvals, Key, Server};
+use crate::{Approvals, Key, Limits, Server};
 
 /// Variables are expanded, and paths that came from a file are absolute.
 #[derive(Clone, Debug)]
@@ -102,32 +102,6 @@ impl Default for Audit {
             max_age: Duration::from_hours(90 * 24),
             max_size: 2 << 30,
             queue: 32 << 20,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Per server and list.
-    pub list_entries: usize,
-    pub list_pages: usize,
-    pub connections_per_server: usize,
-    pub parked_calls_per_user: usize,
-    pub question_timeout: Duration,
-    pub question_rounds: usize,
-    pub shutdown_grace: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            list_entries: 10_000,
-            list_pages: 1_000,
-            connections_per_server: 100,
-            parked_calls_per_user: 100,
-            question_timeout: Duration::from_mins(10),
-            question_rounds: 16,
-            shutdown_grace: Duration::from_secs(20),
         }
     }
 }

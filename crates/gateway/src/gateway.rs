@@ -16,6 +16,7 @@ use crate::{
     Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
+    load::Load,
     pins::Pins,
     road::{Ledger, Queue, Throttle},
 };
@@ -38,6 +39,7 @@ pub struct Gateway {
     pub(crate) listeners: Arc<Listeners>,
     pub(crate) pins: Arc<Pins>,
     pub(crate) links: Links,
+    pub(crate) load: Load,
     pub(crate) tasks: Ledger,
     pub(crate) approvals: Queue,
     pub(crate) throttle: Throttle,
@@ -75,6 +77,7 @@ impl Gateway {
             listeners,
             pins,
             links: Links::default(),
+            load: Load::default(),
             tasks: Ledger::default(),
             approvals: Queue::default(),
             throttle: Throttle::default(),

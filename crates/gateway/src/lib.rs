@@ -11,6 +11,7 @@ mod control;
 mod door;
 mod endpoint;
 mod gateway;
+mod load;
 mod pins;
 mod road;
 mod setup;
@@ -20,8 +21,9 @@ pub use caller::Caller;
 pub use catalogue::{Hidden, Withheld, withheld};
 pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
-pub use endpoint::{Body, Endpoint};
+pub use endpoint::{Body, Endpoint, Refusal};
 pub use gateway::Gateway;
+pub use load::{Counter, Full, Place};
 pub use pins::{PinChange, ServerPins};
 pub use road::{
     ApprovalError, ApprovalRequest, ExplainError, Explanation, Supposed, Verdict, Waiting,

@@ -4,7 +4,10 @@ use std::{error::Error, time::Duration};
 
 use http::StatusCode;
 use telemetry::secrets::redact;
-use wire::call::{Failure, FailureKind, Ran};
+use wire::{
+    Overflow,
+    call::{Failure, FailureKind, Ran},
+};
 
 /// Each text follows the server's name. It reaches clients, so it holds no URL, header or variable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +25,8 @@ pub(crate) enum Fault {
     Status(StatusCode),
     #[error("sent a message larger than max_message ({0} bytes)")]
     TooLarge(usize),
+    #[error("sent a large message while others filled the gateway's limits.bytes_in_flight")]
+    NoRoom,
     #[error("broke the protocol: {0}")]
     BadReply(String),
     #[error("did not answer within its {setting} of {limit:?}")]
@@ -48,6 +53,7 @@ impl Fault {
                 _ => (Kind::Unavailable, Ran::Maybe),
             },
             Self::TooLarge(_) => (Kind::TooLarge, Ran::Maybe),
+            Self::NoRoom => (Kind::Busy, Ran::Maybe),
             Self::BadReply(_) => (Kind::BadReply, Ran::Maybe),
             Self::Timeout { .. } => (Kind::Timeout, Ran::Maybe),
             Self::Busy(_) => (Kind::Busy, Ran::No),
@@ -58,6 +64,13 @@ impl Fault {
             _ => "",
         };
         Failure::new(kind, ran, redact(&format!("The server {server:?} {self}{advice}")))
+    }
+
+    pub fn overflow(why: Overflow, limit: usize) -> Self {
+        match why {
+            Overflow::Size => Self::TooLarge(limit),
+            Overflow::Memory => Self::NoRoom,
+        }
     }
 
     pub fn unanswering() -> Self {

@@ -5,6 +5,7 @@
 
 pub mod call;
 mod capabilities;
+mod gather;
 pub mod headers;
 mod json;
 mod lines;
@@ -12,6 +13,7 @@ mod lists;
 mod message;
 pub mod meta;
 pub mod method;
+mod partial;
 mod revision;
 mod rope;
 pub mod sampling;
@@ -21,10 +23,12 @@ pub mod tasks;
 mod user;
 
 pub use capabilities::ClientCapabilities;
-pub use json::{Json, JsonError, MAX_DEPTH, Object, fold_case};
+pub use gather::{Account, Gather, Overflow, bytes_in_flight, set_bytes_in_flight};
+pub use json::{Json, JsonError, MAX_DEPTH, Object, fold_case, set_nesting};
 pub use lines::{Line, LineSplitter};
 pub use lists::{ListKind, SKILLS};
 pub use message::{Message, MessageError, Payload, Reply, RpcError, code};
+pub use partial::Discarded;
 pub use revision::{Era, Revision, UnknownRevision};
 pub use rope::Rope;
 pub use user::User;

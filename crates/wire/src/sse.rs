@@ -1,8 +1,8 @@
 //! Server-sent events, read and written.
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 
-use crate::{Line, LineSplitter, Rope, lines::KEPT};
+use crate::{Discarded, Line, LineSplitter, Overflow, Rope, partial::Partial};
 
 /// A comment, which keeps proxies from closing a quiet stream.
 pub const KEEP_ALIVE: &[u8] = b":\n\n";
@@ -23,33 +23,23 @@ pub fn message(mut json: Rope) -> Rope {
 #[derive(Debug, PartialEq, Eq)]
 pub enum SseEvent {
     /// `name` is empty if the event had none. Events without data are not reported.
-    Data { name: Bytes, data: Bytes },
-    /// Its data is over the limit, and was discarded but for its two ends.
-    TooLarge { head: Bytes, tail: Bytes },
+    Data {
+        name: Bytes,
+        data: Bytes,
+    },
+    TooLarge(Discarded),
 }
 
 #[derive(Debug)]
 pub struct SseParser {
     lines: LineSplitter,
-    limit: usize,
     started: bool,
     name: Bytes,
-    data: Data,
+    data: Partial,
+    has_data: bool,
     id: Option<Bytes>,
     last_id: Option<Bytes>,
     retry_ms: Option<u64>,
-}
-
-#[derive(Debug, Default)]
-enum Data {
-    #[default]
-    None,
-    OneLine(Bytes),
-    Lines(BytesMut),
-    TooLarge {
-        head: Bytes,
-        tail: Bytes,
-    },
 }
 
 impl SseParser {
@@ -57,10 +47,10 @@ impl SseParser {
         let lines = LineSplitter::with_any_break(limit.saturating_add(FIELD_NAME));
         Self {
             lines,
-            limit,
             started: false,
             name: Bytes::new(),
-            data: Data::None,
+            data: Partial::new(limit),
+            has_data: false,
             id: None,
             last_id: None,
             retry_ms: None,
@@ -81,18 +71,20 @@ impl SseParser {
         self.retry_ms
     }
 
-    /// Whether the event now arriving is already past the limit.
-    pub fn is_overflowing(&self) -> bool {
-        self.lines.is_overflowing() || matches!(self.data, Data::TooLarge { .. })
+    /// Set if the event now arriving is already being discarded.
+    pub fn overflow(&self) -> Option<Overflow> {
+        self.lines.overflow().or(self.data.overflow())
     }
 
     pub fn next_event(&mut self) -> Option<SseEvent> {
         loop {
             let mut line = match self.lines.next_line()? {
                 Line::Whole(line) => line,
-                Line::TooLong { head, tail } => {
+                Line::TooLong(Discarded { why, head, tail }) => {
                     if let Some(start) = head.strip_prefix(b"data:") {
-                        self.overflow(start.trim_ascii_start(), &tail);
+                        self.begin_data_line();
+                        self.data.give_up(why, start.trim_ascii_start());
+                        self.data.push(tail);
                     }
                     continue;
                 }
@@ -115,7 +107,10 @@ impl SseParser {
         let value = line.get(colon + 1..).unwrap_or_default();
         let value = line.slice_ref(value.strip_prefix(b" ").unwrap_or(value));
         match &line[..colon] {
-            b"data" => self.add_data(value),
+            b"data" => {
+                self.begin_data_line();
+                self.data.push(value);
+            }
             b"event" => self.name = value,
             b"id" if !value.contains(&0) => self.id = Some(value),
             b"retry" => {
@@ -126,39 +121,10 @@ impl SseParser {
         }
     }
 
-    fn add_data(&mut self, line: Bytes) {
-        let held = match &self.data {
-            Data::None => 0,
-            Data::OneLine(data) => data.len() + 1,
-            Data::Lines(data) => data.len() + 1,
-            Data::TooLarge { .. } => usize::MAX,
-        };
-        if held.saturating_add(line.len()) > self.limit {
-            return self.overflow(&line, &line);
+    fn begin_data_line(&mut self) {
+        if std::mem::replace(&mut self.has_data, true) {
+            self.data.push(Bytes::from_static(b"\n"));
         }
-        let mut lines = match std::mem::take(&mut self.data) {
-            Data::OneLine(first) => BytesMut::from(&first[..]),
-            Data::Lines(lines) => lines,
-            _ => return self.data = Data::OneLine(line),
-        };
-        lines.extend_from_slice(b"\n");
-        lines.extend_from_slice(&line);
-        self.data = Data::Lines(lines);
-    }
-
-    /// Adds a line, known by its two ends, to data that is now past the limit.
-    fn overflow(&mut self, line_head: &[u8], line_tail: &[u8]) {
-        let (start, end): (&[u8], &[u8]) = match &self.data {
-            Data::None => (line_head, &[]),
-            Data::OneLine(data) => (data, data),
-            Data::Lines(data) => (data, data),
-            Data::TooLarge { head, tail } => (head, tail),
-        };
-        let end = [last_kept(end), b"\n", last_kept(line_tail)].concat();
-        self.data = Data::TooLarge {
-            head: Bytes::copy_from_slice(&start[..start.len().min(KEPT)]),
-            tail: Bytes::copy_from_slice(last_kept(&end)),
-        };
     }
 
     fn dispatch(&mut self) -> Option<SseEvent> {
@@ -166,16 +132,10 @@ impl SseParser {
             self.last_id = (!id.is_empty()).then_some(id);
         }
         let name = std::mem::take(&mut self.name);
-        let data = match std::mem::take(&mut self.data) {
-            Data::None => return None,
-            Data::OneLine(data) => data,
-            Data::Lines(data) => data.freeze(),
-            Data::TooLarge { head, tail } => return Some(SseEvent::TooLarge { head, tail }),
-        };
-        (!data.trim_ascii().is_empty()).then_some(SseEvent::Data { name, data })
+        self.has_data = false;
+        match self.data.take() {
+            Ok(data) => (!data.trim_ascii().is_empty()).then_some(SseEvent::Data { name, data }),
+            Err(discarded) => Some(SseEvent::TooLarge(discarded)),
+        }
     }
-}
-
-fn last_kept(bytes: &[u8]) -> &[u8] {
-    &bytes[bytes.len().saturating_sub(KEPT)..]
 }

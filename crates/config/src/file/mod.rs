@@ -3,12 +3,13 @@
 mod approvals;
 mod audit;
 pub(crate) mod kinds;
-mod limit;
+mod limits;
 mod policy;
+mod rate_limits;
 mod server;
 mod setting;
 
-use std::{net::SocketAddr, num::NonZeroUsize, time::Duration};
+use std::{net::SocketAddr, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -21,12 +22,13 @@ use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, Time, UserName
 pub(crate) use self::{
     approvals::{ApprovalsTable, WebhookTable},
     audit::AuditTable,
-    limit::LimitTable,
+    limits::LimitsTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
+    rate_limits::LimitTable,
     server::ServerTable,
     setting::Setting,
 };
-use crate::{Config, Limits};
+use crate::Config;
 
 /// A table whose keys the operator chooses.
 pub(crate) type Named<T> = IndexMap<Spanned<String>, T>;
@@ -119,31 +121,4 @@ pub(crate) struct KeyTable {
     pub expires: Option<Setting<Time>>,
     /// What it is for, as `trunkline keys list` shows.
     pub label: Option<Setting<String>>,
-}
-
-/// Bounds on what one server or user can make the gateway hold.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table, headed [limits]")]
-pub(crate) struct LimitsTable {
-    /// The most entries in one list of one server.
-    #[schemars(extend("default" = Limits::default().list_entries))]
-    pub list_entries: Option<Setting<NonZeroUsize>>,
-    /// The most pages in one list of one server.
-    #[schemars(extend("default" = Limits::default().list_pages))]
-    pub list_pages: Option<Setting<NonZeroUsize>>,
-    /// The most processes or sessions of one server, over all users.
-    #[schemars(extend("default" = Limits::default().connections_per_server))]
-    pub connections_per_server: Option<Setting<NonZeroUsize>>,
-    /// The most calls of one user that wait for the answer to a server's question.
-    #[schemars(extend("default" = Limits::default().parked_calls_per_user))]
-    pub parked_calls_per_user: Option<Setting<NonZeroUsize>>,
-    /// How long a server's question waits for its answer.
-    #[schemars(extend("default" = shown(Limits::default().question_timeout)))]
-    pub question_timeout: Option<Setting<Duration>>,
-    /// The most rounds of questions in one call.
-    #[schemars(extend("default" = Limits::default().question_rounds))]
-    pub question_rounds: Option<Setting<NonZeroUsize>>,
-    /// How long running calls get to finish when the gateway stops.
-    #[schemars(extend("default" = shown(Limits::default().shutdown_grace)))]
-    pub shutdown_grace: Option<Setting<Duration>>,
 }

@@ -1,42 +1,72 @@
-use std::num::NonZeroUsize;
-
-use policy::{Limit, Rate};
-use toml::Spanned;
-
 use super::reader::{Reader, Result};
-use crate::file::{LimitTable, Setting};
+use crate::{Limits, file::LimitsTable};
 
 impl Reader<'_> {
-    pub(super) fn limit(&mut self, number: usize, table: Spanned<LimitTable>) -> Result<Limit> {
-        let (span, table) = (table.span(), table.into_inner());
-        let lengths = [
-            ("tools", table.tools.as_ref().map(Vec::len)),
-            ("servers", table.servers.as_ref().map(Vec::len)),
-            ("users", table.users.as_ref().map(Vec::len)),
-            ("groups", table.groups.as_ref().map(Vec::len)),
-        ];
-        self.refuse_empty("limit", &span, &lengths)?;
-        if table.rate.is_none() && table.concurrent.is_none() {
-            return Err(self.refuse_name(&span, "this limit needs `rate`, `concurrent` or both"));
+    pub(super) fn limits(&mut self, table: LimitsTable, max_message: usize) -> Result<Limits> {
+        let mut limits = Limits::default();
+        let Limits {
+            list_entries,
+            list_pages,
+            connections_per_server,
+            parked_calls_per_user,
+            question_rounds,
+            calls,
+            calls_per_server,
+            calls_per_user,
+            calls_per_user_and_server,
+            streams_per_user,
+            subscriptions_per_user,
+            client_connections,
+            ..
+        } = &mut limits;
+        for (key, setting, target) in [
+            ("list_entries", table.list_entries, list_entries),
+            ("list_pages", table.list_pages, list_pages),
+            ("connections_per_server", table.connections_per_server, connections_per_server),
+            ("parked_calls_per_user", table.parked_calls_per_user, parked_calls_per_user),
+            ("question_rounds", table.question_rounds, question_rounds),
+            ("calls", table.calls, calls),
+            ("calls_per_server", table.calls_per_server, calls_per_server),
+            ("calls_per_user", table.calls_per_user, calls_per_user),
+            (
+                "calls_per_user_and_server",
+                table.calls_per_user_and_server,
+                calls_per_user_and_server,
+            ),
+            ("streams_per_user", table.streams_per_user, streams_per_user),
+            ("subscriptions_per_user", table.subscriptions_per_user, subscriptions_per_user),
+            ("client_connections", table.client_connections, client_connections),
+        ] {
+            self.update(&format!("limits.{key}"), setting, target)?;
         }
-        if let (Some(burst), None) = (&table.burst, &table.rate) {
-            return Err(self.refuse("policy.limits.burst", burst, "needs a `rate`"));
+        for (key, setting, target) in [
+            ("question_timeout", table.question_timeout, &mut limits.question_timeout),
+            ("shutdown_grace", table.shutdown_grace, &mut limits.shutdown_grace),
+            ("client_timeout", table.client_timeout, &mut limits.client_timeout),
+        ] {
+            self.update(&format!("limits.{key}"), setting, target)?;
         }
-        let name = self.value("policy.limits.name", table.name.as_ref())?;
-        let rate = self.value("policy.limits.rate", table.rate.as_ref())?;
-        let burst = self.calls("policy.limits.burst", table.burst.as_ref())?;
-        Ok(Limit {
-            name: name.unwrap_or_else(|| format!("limit {number}")).into(),
-            tools: self.optional_values("policy.limits.tools", &table.tools)?,
-            servers: self.optional_values("policy.limits.servers", &table.servers)?,
-            people: self.people("policy.limits", &table.users, &table.groups)?,
-            rate: rate.map(|rate| Rate { burst: burst.unwrap_or(rate.burst), ..rate }),
-            concurrent: self.calls("policy.limits.concurrent", table.concurrent.as_ref())?,
-            per: self.value("policy.limits.per", table.per.as_ref())?.unwrap_or_default(),
-        })
-    }
-
-    fn calls(&mut self, key: &str, setting: Option<&Setting<NonZeroUsize>>) -> Result<Option<u32>> {
-        Ok(self.value(key, setting)?.map(|calls| calls.get().try_into().unwrap_or(u32::MAX)))
+        if let Some(size) = self.value("limits.header_size", table.header_size.as_ref())? {
+            limits.header_size = size.0;
+        }
+        if let Some(setting) = &table.nesting {
+            limits.nesting = self.required("limits.nesting", setting)?.get();
+            if !(16..=wire::MAX_DEPTH).contains(&limits.nesting) {
+                return Err(self.refuse(
+                    "limits.nesting",
+                    setting,
+                    "expected a number from 16 to 512",
+                ));
+            }
+        }
+        limits.bytes_in_flight = limits.bytes_in_flight.max(max_message.saturating_mul(8));
+        if let Some(setting) = &table.bytes_in_flight {
+            limits.bytes_in_flight = self.required("limits.bytes_in_flight", setting)?.0;
+            if limits.bytes_in_flight / 4 < max_message {
+                let why = "expected at least 4 times `max_message`, or the largest message could never pass";
+                return Err(self.refuse("limits.bytes_in_flight", setting, why));
+            }
+        }
+        Ok(limits)
     }
 }

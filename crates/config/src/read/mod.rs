@@ -8,6 +8,7 @@ mod keys;
 mod launch;
 mod limits;
 mod profiles;
+mod rate_limits;
 mod reader;
 mod rules;
 mod server;
@@ -27,8 +28,8 @@ use url::{Host, Url};
 use self::reader::Result;
 pub(crate) use self::{imports::Found, reader::Reader};
 use crate::{
-    Auth, Config, ConfigError, Limits, Server,
-    file::{AuthTable, File, LimitsTable, Setting, kinds::FilePath},
+    Auth, Config, ConfigError, Server,
+    file::{AuthTable, File, Setting, kinds::FilePath},
     source::Source,
     template::Env,
 };
@@ -75,6 +76,7 @@ impl Reader<'_> {
         let hosts = self.values("allowed_hosts", file.allowed_hosts.as_deref())?;
         let origins = self.values("allowed_origins", file.allowed_origins.as_deref())?;
         let max_message = self.value("max_message", file.max_message.as_ref())?;
+        let max_message = max_message.map_or(defaults.max_message, |size| size.0);
         let name_limit = self.value("name_limit", file.name_limit.as_ref())?;
         let name_limit = name_limit.map_or(defaults.name_limit, |limit| limit.0);
         let profiles = file.profiles.unwrap_or_default().into_iter();
@@ -96,11 +98,11 @@ impl Reader<'_> {
             allowed_origins: origins.into_iter().map(|origin| origin.0).collect(),
             state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
             secret,
-            max_message: max_message.map_or(defaults.max_message, |size| size.0),
+            max_message,
             name_limit,
             auth,
             keys: self.keys(&file.keys.unwrap_or_default(), &profiles)?,
-            limits: self.limits(file.limits.unwrap_or_default())?,
+            limits: self.limits(file.limits.unwrap_or_default(), max_message)?,
             audit: self.audit(file.audit.unwrap_or_default())?,
             policy: self.policy(file.policy.unwrap_or_default())?,
             approvals: self.approvals(file.approvals.unwrap_or_default())?,
@@ -133,34 +135,6 @@ impl Reader<'_> {
             self.warn(&setting.span(), "whoever reaches `public_url` can call without a key");
         }
         Ok(Auth { anonymous })
-    }
-
-    fn limits(&mut self, table: LimitsTable) -> Result<Limits> {
-        let mut limits = Limits::default();
-        for (key, setting, target) in [
-            ("list_entries", table.list_entries, &mut limits.list_entries),
-            ("list_pages", table.list_pages, &mut limits.list_pages),
-            (
-                "connections_per_server",
-                table.connections_per_server,
-                &mut limits.connections_per_server,
-            ),
-            (
-                "parked_calls_per_user",
-                table.parked_calls_per_user,
-                &mut limits.parked_calls_per_user,
-            ),
-            ("question_rounds", table.question_rounds, &mut limits.question_rounds),
-        ] {
-            self.update(&format!("limits.{key}"), setting, target)?;
-        }
-        self.update(
-            "limits.question_timeout",
-            table.question_timeout,
-            &mut limits.question_timeout,
-        )?;
-        self.update("limits.shutdown_grace", table.shutdown_grace, &mut limits.shutdown_grace)?;
-        Ok(limits)
     }
 }
 

@@ -57,6 +57,8 @@ impl Gateway {
     pub(crate) fn enforce(&self, setup: Arc<Setup>) {
         let config = &setup.config;
         telemetry::secrets::hold(config.secrets());
+        wire::set_nesting(config.limits.nesting);
+        wire::set_bytes_in_flight(config.limits.bytes_in_flight);
         let settings = Settings {
             state_dir: config.state_dir.clone(),
             max_message: config.max_message,

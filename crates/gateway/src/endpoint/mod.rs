@@ -14,13 +14,13 @@ use ::http::{HeaderMap, Method, Request, Response};
 use hyper::body::Incoming;
 use wire::{Message, Payload};
 
-pub use self::http::Body;
+pub use self::http::{Body, Refusal};
 use self::{
     handshake::{Pipes, Sessions},
-    http::{Accepts, Refusal},
+    http::{Accepts, holding},
     stateless::Parking,
 };
-use crate::{Caller, Gateway};
+use crate::{Caller, Gateway, Place};
 
 /// Also keeps a timer always due soon, so that a call's own timers never have to wake the runtime.
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -33,11 +33,10 @@ pub struct Endpoint {
 }
 
 /// An admitted request, but for its body.
-struct Visit {
+pub(crate) struct Visit {
     caller: Arc<Caller>,
     headers: HeaderMap,
     accepts: Accepts,
-    max_message: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -105,8 +104,8 @@ impl Endpoint {
                 _ => Refusal::NotAdmitted,
             });
         }
-        let (accepts, max_message) = (Accepts::of(&headers), setup.config.max_message);
-        Ok((route, Visit { caller, headers, accepts, max_message }))
+        let accepts = Accepts::of(&headers);
+        Ok((route, Visit { caller, headers, accepts }))
     }
 
     async fn serve(
@@ -117,9 +116,18 @@ impl Endpoint {
         let (route, visit) = self.admit(head.uri.path(), head.headers)?;
         match (route, head.method) {
             (Route::Mcp, Method::POST) => {
-                match http::read_payload(&visit.headers, body, visit.max_message).await? {
+                match http::read_payload(&self.gateway, &visit, body).await? {
                     Payload::One(message) if stateless::is_stateless(&visit.headers, &message) => {
                         match message {
+                            Message::Request { id, method, params }
+                                if method == wire::method::LISTEN =>
+                            {
+                                let place = self.stream_place(&visit)?;
+                                Ok(holding(
+                                    place,
+                                    Box::pin(self.stateless(&visit, id, &method, params)).await,
+                                ))
+                            }
                             Message::Request { id, method, params } => {
                                 Ok(self.stateless(&visit, id, &method, params).await)
                             }
@@ -129,16 +137,24 @@ impl Endpoint {
                     payload => self.in_session(&visit, payload).await,
                 }
             }
-            (Route::Mcp, Method::GET) => self.open_stream(&visit),
+            (Route::Mcp, Method::GET) => {
+                Ok(holding(self.stream_place(&visit)?, self.open_stream(&visit)?))
+            }
             (Route::Mcp, Method::DELETE) => self.end_session(&visit),
             (Route::Mcp, _) => Err(Refusal::Method("GET, POST, DELETE")),
-            (Route::Sse, Method::GET) => Ok(self.open_pipe(visit.caller)),
+            (Route::Sse, Method::GET) => {
+                Ok(holding(self.stream_place(&visit)?, self.open_pipe(visit.caller)))
+            }
             (Route::Sse, _) => Err(Refusal::Method("GET")),
             (Route::SseMessage, Method::POST) => {
                 Box::pin(self.post_to_pipe(&visit, &head.uri, body)).await
             }
             (Route::SseMessage, _) => Err(Refusal::Method("POST")),
         }
+    }
+
+    fn stream_place(&self, visit: &Visit) -> Result<Place, Refusal> {
+        Ok(self.gateway.load.stream(visit.caller.user(), &self.gateway.config().limits)?)
     }
 
     async fn sweep(endpoint: Weak<Self>) {

@@ -34,7 +34,7 @@ use wire::{
     method,
 };
 
-use crate::{Caller, Gateway, catalogue::Catalogue};
+use crate::{Caller, Full, Gateway, Place, catalogue::Catalogue};
 
 /// The methods that are forwarded to the server they name.
 const FORWARDED: [&str; 6] = [
@@ -121,6 +121,10 @@ impl Routed {
             return Failure::new(FailureKind::Unavailable, Ran::No, "The gateway is shutting down")
                 .into();
         }
+        let _places = match self.take_places() {
+            Ok(places) => places,
+            Err(full) => return Failure::from(full).into(),
+        };
         if let Some(refusal) = self.withheld() {
             return refusal.into();
         }
@@ -135,6 +139,11 @@ impl Routed {
             },
         };
         self.forward_within_limits(rounds, &events).await
+    }
+
+    fn take_places(&self) -> Result<[Place; 4], Full> {
+        let limits = &self.gateway.setup.load().config.limits;
+        self.gateway.load.call(self.caller.user(), self.source().server.name(), limits)
     }
 
     async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {

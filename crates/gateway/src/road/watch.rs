@@ -6,12 +6,12 @@ use policy::Action;
 use servers::Subscription;
 use wire::{
     Json, Object,
-    call::{Call, Outcome},
+    call::{Call, Failure, Outcome},
     method,
 };
 
 use super::{Routed, facts::facts};
-use crate::{Caller, Gateway, changes::Note};
+use crate::{Caller, Gateway, Place, changes::Note};
 
 /// A client's subscription to one resource, which ends when this is dropped.
 pub struct Watch {
@@ -21,7 +21,7 @@ pub struct Watch {
     server: String,
     gateway: Arc<Gateway>,
     caller: Arc<Caller>,
-    _subscription: Subscription,
+    _subscription: (Subscription, Place),
 }
 
 impl Gateway {
@@ -34,7 +34,10 @@ impl Gateway {
         let mut routed =
             self.route(caller, call).await.map_err(|error| Outcome::Error(error.into()))?;
         let own_uri = routed.call.params.str("uri").unwrap_or_default().into_owned();
-        let subscription = routed.subscribe(&own_uri).await;
+        let subscription = match self.load.subscription(caller.user(), &self.config().limits) {
+            Ok(place) => routed.subscribe(&own_uri).await.map(|subscription| (subscription, place)),
+            Err(full) => Err(Failure::from(full).into()),
+        };
         routed.record.end(subscription.as_ref().err().unwrap_or(&Outcome::Result(Object::new())));
         Ok(Watch {
             uri: uri.as_str().unwrap_or_default().into_owned(),

@@ -2,7 +2,7 @@
 //! leaving it to time out, so its id is looked for at both ends of the frame.
 
 use bytes::Bytes;
-use wire::{Json, Message, MessageError, Payload, sse::SseEvent};
+use wire::{Discarded, Json, Message, MessageError, Payload, sse::SseEvent};
 
 use super::Inbox;
 use crate::fault::Fault;
@@ -47,10 +47,11 @@ pub(super) fn unreadable_reply(frame: &[u8]) -> Option<u64> {
     reply_id(head, tail).filter(|_| is_rpc(head) || is_rpc(tail))
 }
 
-pub(super) fn deliver_oversized(head: &[u8], tail: &[u8], limit: usize, inbox: &dyn Inbox) {
-    match reply_id(head, tail) {
-        Some(id) => inbox.reject(id, Fault::TooLarge(limit)),
-        None => tracing::warn!(limit, "dropped a message larger than max_message"),
+pub(super) fn deliver_oversized(message: &Discarded, limit: usize, inbox: &dyn Inbox) {
+    let fault = Fault::overflow(message.why, limit);
+    match reply_id(&message.head, &message.tail) {
+        Some(id) => inbox.reject(id, fault),
+        None => tracing::warn!("dropped a message: it {fault}"),
     }
 }
 
@@ -58,7 +59,7 @@ pub(super) fn deliver_event(event: SseEvent, limit: usize, inbox: &dyn Inbox) {
     match event {
         SseEvent::Data { name, data } if is_message(&name) => deliver(data, inbox),
         SseEvent::Data { .. } => {}
-        SseEvent::TooLarge { head, tail } => deliver_oversized(&head, &tail, limit, inbox),
+        SseEvent::TooLarge(message) => deliver_oversized(&message, limit, inbox),
     }
 }
 

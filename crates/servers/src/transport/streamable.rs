@@ -171,14 +171,15 @@ impl Streamable {
                     return Err(Fault::Status(StatusCode::METHOD_NOT_ALLOWED));
                 }
                 SseEvent::Data { .. } => {}
-                SseEvent::TooLarge { .. } => return reply.ok_or(self.too_large()).map(Some),
+                SseEvent::TooLarge(event) => {
+                    return reply.ok_or(Fault::overflow(event.why, self.limit)).map(Some);
+                }
             }
         }
-        if reply.is_none() && parser.is_overflowing() { Err(self.too_large()) } else { Ok(reply) }
-    }
-
-    fn too_large(&self) -> Fault {
-        Fault::TooLarge(self.limit)
+        match parser.overflow() {
+            Some(why) if reply.is_none() => Err(Fault::overflow(why, self.limit)),
+            _ => Ok(reply),
+        }
     }
 
     /// Reads a response with an error status: the server's own error for request `id`, or a fault.

@@ -88,7 +88,7 @@ impl Bridge {
                 match line {
                     Line::Whole(line) if line.trim_ascii().is_empty() => {}
                     Line::Whole(line) => self.relay(line).await,
-                    Line::TooLong { .. } => {
+                    Line::TooLong(_) => {
                         let error =
                             RpcError::new(code::INVALID_REQUEST, "the message is too large");
                         self.link.answer(&Json::NULL, Err(error)).await;

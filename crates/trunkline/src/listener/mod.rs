@@ -10,17 +10,18 @@ use std::{
     time::Duration,
 };
 
-use gateway::Gateway;
+use gateway::{Counter, Gateway, Place};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::net::sockopt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::routes::Routes;
+use self::routes::{Routes, Terms};
 use crate::error::Error;
 
-/// Also ends idle connections, so it outlasts the 60 s for which load balancers keep theirs.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+/// How long a connection over the limit gets to hear so.
+const SURPLUS_TIMEOUT: Duration = Duration::from_secs(2);
 /// After a restart, every client reconnects at once.
 const BACKLOG: u32 = 4096;
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
@@ -50,7 +51,11 @@ pub struct Listener {
 impl Listener {
     pub fn start(socket: TcpListener, gateway: &Arc<Gateway>) -> Self {
         let listener = Self::default();
-        listener.tasks.spawn(listener.clone().accept_all(socket, Routes::new(gateway)));
+        listener.tasks.spawn(listener.clone().accept_all(
+            socket,
+            gateway.clone(),
+            Routes::new(gateway),
+        ));
         listener
     }
 
@@ -61,10 +66,22 @@ impl Listener {
         self.tasks.wait().await;
     }
 
-    async fn accept_all(self, socket: TcpListener, routes: Routes) {
+    async fn accept_all(self, socket: TcpListener, gateway: Arc<Gateway>, routes: Routes) {
+        let open = Arc::<Counter>::default();
         while let Some(stream) = self.closing.run_until_cancelled(accept(&socket)).await {
+            let limits = &gateway.config().limits;
+            let place = open.take(limits.client_connections);
+            let patience = if place.is_some() { limits.client_timeout } else { SURPLUS_TIMEOUT };
+            let terms =
+                Terms { is_surplus: place.is_none(), header_size: limits.header_size, patience };
             // Polling a token takes its lock, so each connection has its own.
-            self.tasks.spawn(serve(stream, routes.clone(), self.closing.child_token()));
+            self.tasks.spawn(serve(
+                stream,
+                routes.clone(),
+                terms,
+                place,
+                self.closing.child_token(),
+            ));
         }
     }
 }
@@ -86,15 +103,25 @@ async fn accept(socket: &TcpListener) -> TcpStream {
     }
 }
 
-async fn serve(stream: TcpStream, routes: Routes, closing: CancellationToken) {
+async fn serve(
+    stream: TcpStream,
+    routes: Routes,
+    terms: Terms,
+    _place: Option<Place>,
+    closing: CancellationToken,
+) {
     // Fails only on a connection that has already gone, which the first read reports.
-    let _ = stream.set_nodelay(true);
+    let _ = tune(&stream, terms.patience);
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(HEADER_TIMEOUT)
+            .header_read_timeout(terms.patience)
+            .keep_alive(!terms.is_surplus)
             .writev(true)
-            .serve_connection(TokioIo::new(stream), service_fn(|request| routes.respond(request)))
+            .serve_connection(
+                TokioIo::new(stream),
+                service_fn(|request| routes.respond(request, terms))
+            )
     );
     let outcome = tokio::select! {
         biased;
@@ -107,4 +134,17 @@ async fn serve(stream: TcpStream, routes: Routes, closing: CancellationToken) {
     if let Err(error) = outcome {
         tracing::debug!(%error, "a client's connection failed");
     }
+}
+
+/// Has the kernel end a connection whose client has vanished, or has stopped reading.
+fn tune(stream: &TcpStream, patience: Duration) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    sockopt::set_socket_keepalive(stream, true)?;
+    sockopt::set_tcp_keepidle(
+        stream,
+        patience.clamp(Duration::from_secs(1), Duration::from_hours(2)),
+    )?;
+    #[cfg(target_os = "linux")]
+    sockopt::set_tcp_user_timeout(stream, patience.as_millis().min(i32::MAX as u128) as u32)?;
+    Ok(())
 }

@@ -1,9 +1,9 @@
 //! Which part of the gateway answers a path.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{Router, extract::State, routing::get};
-use gateway::{Endpoint, Gateway};
+use gateway::{Endpoint, Gateway, Refusal};
 use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Either, combinators::UnsyncBoxBody};
 use hyper::body::Incoming;
@@ -11,6 +11,27 @@ use tower_service::Service;
 use wire::Rope;
 
 type Body = Either<gateway::Body, UnsyncBoxBody<Rope, axum::Error>>;
+
+/// The limits as they stood when a connection opened.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    /// Over `limits.client_connections`. It gets one answer, so that probes and admins still work.
+    pub is_surplus: bool,
+    pub header_size: usize,
+    pub patience: Duration,
+}
+
+impl Terms {
+    fn check(self, request: &Request<Incoming>, is_mcp: bool) -> Result<(), Refusal> {
+        let url = request.uri().path_and_query().map_or(0, |url| url.as_str().len());
+        let headers =
+            request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+        if url + headers.sum::<usize>() > self.header_size {
+            return Err(Refusal::LargeHeaders { limit: self.header_size });
+        }
+        if self.is_surplus && is_mcp { Err(Refusal::Crowded) } else { Ok(()) }
+    }
+}
 
 #[derive(Clone)]
 pub struct Routes {
@@ -30,8 +51,16 @@ impl Routes {
         Self { endpoint: Endpoint::new(gateway.clone()), router }
     }
 
-    pub async fn respond(&self, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
-        if Endpoint::serves(request.uri().path()) {
+    pub async fn respond(
+        &self,
+        request: Request<Incoming>,
+        terms: Terms,
+    ) -> Result<Response<Body>, Infallible> {
+        let is_mcp = Endpoint::serves(request.uri().path());
+        if let Err(refusal) = terms.check(&request, is_mcp) {
+            return Ok(Response::from(refusal).map(Either::Left));
+        }
+        if is_mcp {
             return Ok(self.endpoint.clone().handle(request).await.map(Either::Left));
         }
         // A router is always ready, so it needs no `poll_ready`.

@@ -8,5 +8,5 @@ mod strings;
 mod value;
 
 pub use object::{Object, fold_case};
-pub use scan::{JsonError, MAX_DEPTH};
+pub use scan::{JsonError, MAX_DEPTH, set_nesting};
 pub use value::Json;

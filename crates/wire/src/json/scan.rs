@@ -1,11 +1,21 @@
 //! Walks the members of one object or array, passing over their values.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use super::skip;
 
-/// How deeply arrays and objects may nest.
+/// The most that [`set_nesting`] allows. It bounds the stack of whatever descends into a value.
 pub const MAX_DEPTH: usize = 512;
+
+static NESTING: AtomicUsize = AtomicUsize::new(MAX_DEPTH);
+
+/// Sets how deeply arrays and objects may nest in what this process parses from now on.
+pub fn set_nesting(levels: usize) {
+    NESTING.store(levels.min(MAX_DEPTH), Relaxed);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JsonError {
@@ -15,7 +25,7 @@ pub enum JsonError {
     Syntax(usize),
     #[error("the JSON ends early")]
     Truncated,
-    #[error("the JSON nests deeper than the limit of {MAX_DEPTH} levels")]
+    #[error("the JSON nests deeper than limits.nesting ({} levels)", NESTING.load(Relaxed))]
     TooDeep,
 }
 
@@ -35,7 +45,7 @@ impl<'a> Scanner<'a> {
 
     pub fn checked(text: &'a [u8]) -> Scanned<Self> {
         simdutf8::basic::from_utf8(text).map_err(|_| JsonError::Encoding)?;
-        Ok(Self::new(text))
+        Ok(Self { text, at: 0, depth: MAX_DEPTH - NESTING.load(Relaxed) })
     }
 
     pub fn position(&self) -> usize {

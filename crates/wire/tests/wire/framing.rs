@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use proptest::{collection::vec, prelude::Strategy, prop_assert_eq, proptest, sample::select};
 use trunkline_wire::{
-    Line, LineSplitter, Rope,
+    Discarded, Line, LineSplitter, Overflow, Rope,
     sse::{self, SseEvent, SseParser},
 };
 
@@ -79,7 +79,7 @@ proptest! {
                 return Line::Whole(line);
             }
             let tail = line.slice(line.len().saturating_sub(256)..);
-            Line::TooLong { head: line.slice(..limit.min(256)), tail }
+            Line::TooLong(Discarded { why: Overflow::Size, head: line.slice(..limit.min(256)), tail })
         }).collect();
         prop_assert_eq!(&lines(&stream, &sizes, limit), &expected);
         prop_assert_eq!(&lines(&stream, WHOLE, limit), &expected);
@@ -122,7 +122,9 @@ fn an_event_past_the_limit_keeps_its_ends_and_spares_the_next() {
     for middle in ["x".repeat(5000), "x\ndata: ".repeat(5000)] {
         let stream = format!("data: start{middle}end\n\ndata: next\n\n");
         let (read, ..) = events(&stream, &[64], 1000);
-        let [SseEvent::TooLarge { head, tail }, next] = &read[..] else { panic!("{read:?}") };
+        let [SseEvent::TooLarge(Discarded { head, tail, .. }), next] = &read[..] else {
+            panic!("{read:?}")
+        };
         assert!(head.starts_with(b"start") && tail.ends_with(b"end"));
         assert_eq!(*next, event("", "next"));
     }
@@ -133,7 +135,7 @@ fn the_end_of_an_event_past_the_limit_is_kept_across_its_lines() {
     let stream =
         format!("data: {{\"result\": \"{}\",\ndata: \"id\": 7\ndata: }}\n\n", "x".repeat(5000));
     let (read, ..) = events(&stream, WHOLE, 1000);
-    let [SseEvent::TooLarge { tail, .. }] = &read[..] else { panic!("{read:?}") };
+    let [SseEvent::TooLarge(Discarded { tail, .. })] = &read[..] else { panic!("{read:?}") };
     assert!(tail.ends_with(b"\"id\": 7\n}"), "{tail:?}");
 }
 

@@ -93,7 +93,7 @@ impl Endpoint {
         let pipe = pipe.filter(|pipe| pipe.session.lock().user == *visit.caller.user());
         let pipe = pipe.ok_or(Refusal::UnknownSession { id: None })?;
 
-        let payload = read_payload(&visit.headers, body, visit.max_message).await?;
+        let payload = read_payload(&self.gateway, visit, body).await?;
         let (caller, session) = (&visit.caller, pipe.session.lock().clone());
         match payload {
             Payload::One(Message::Request { id, method, params })

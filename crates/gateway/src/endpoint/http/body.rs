@@ -26,6 +26,16 @@ impl Body {
     }
 }
 
+/// Keeps `held` for as long as the response streams.
+pub fn holding(held: impl Send + 'static, response: http::Response<Body>) -> http::Response<Body> {
+    response.map(|body| match body.0 {
+        Kind::Stream(chunks) => Body::stream(chunks.inspect(move |_| {
+            let _ = &held;
+        })),
+        _ => body,
+    })
+}
+
 impl From<Rope> for Body {
     fn from(whole: Rope) -> Self {
         Self(Kind::Whole(whole))

@@ -6,7 +6,7 @@ mod read;
 mod refusal;
 mod reply;
 
-pub use body::Body;
+pub use body::{Body, holding};
 pub use cors::{allow_origin, preflight};
 pub use read::read_payload;
 pub use refusal::Refusal;

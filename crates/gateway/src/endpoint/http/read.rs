@@ -3,30 +3,33 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, header};
+use http::header;
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use tokio::time::timeout;
-use wire::Payload;
+use tokio::time::{Instant, timeout, timeout_at};
+use wire::{Gather, Overflow, Payload};
 
 use super::Refusal;
+use crate::{Gateway, endpoint::Visit};
 
-/// How long a client may take to send one body.
-const READ_WITHIN: Duration = Duration::from_secs(120);
+/// Each byte that arrives earns this much more time, so a body must average 64 KiB a second.
+const PER_BYTE: Duration = Duration::from_nanos(15_259);
 /// A client that is still sending sees a reset rather than our refusal, so we listen a little longer.
 const DISCARD_FOR: Duration = Duration::from_secs(2);
 
 pub async fn read_payload(
-    headers: &HeaderMap,
+    gateway: &Gateway,
+    visit: &Visit,
     mut body: Incoming,
-    limit: usize,
 ) -> Result<Payload, Refusal> {
-    if headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+    if visit.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
         return Err(Refusal::Encoded);
     }
-    let text = timeout(READ_WITHIN, read(&mut body, limit)).await.unwrap_or(Err(Refusal::SlowBody));
-    if matches!(text, Err(Refusal::TooLarge { .. })) && !headers.contains_key(header::EXPECT) {
+    let text = read(gateway, visit, &mut body).await;
+    if matches!(text, Err(Refusal::TooLarge { .. } | Refusal::NoRoom))
+        && !visit.headers.contains_key(header::EXPECT)
+    {
         let _ = Box::pin(timeout(DISCARD_FOR, async {
             while let Ok(Some(_)) = chunk(&mut body).await {}
         }))
@@ -35,25 +38,26 @@ pub async fn read_payload(
     Ok(Payload::parse(text?)?)
 }
 
-async fn read(body: &mut Incoming, limit: usize) -> Result<Bytes, Refusal> {
-    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if announced > limit {
-        return Err(Refusal::TooLarge { limit });
+async fn read(gateway: &Gateway, visit: &Visit, body: &mut Incoming) -> Result<Bytes, Refusal> {
+    let (limit, patience) = {
+        let config = &gateway.setup.load().config;
+        (config.max_message, config.limits.client_timeout)
+    };
+    let refusal = |why| match why {
+        Overflow::Size => Refusal::TooLarge { limit },
+        Overflow::Memory => Refusal::NoRoom,
+    };
+    let whole = Gather::expecting(limit, body.size_hint().lower()).map_err(refusal)?;
+    let mut whole = whole.sent_by(|| gateway.load.bytes(visit.caller.user()));
+    let mut deadline = Instant::now() + patience;
+    while !body.is_end_stream()
+        && let Some(part) =
+            timeout_at(deadline, chunk(body)).await.map_err(|_| Refusal::SlowBody)??
+    {
+        deadline += PER_BYTE * u32::try_from(part.len()).unwrap_or(u32::MAX);
+        whole.push(part).map_err(refusal)?;
     }
-    let first = chunk(body).await?.unwrap_or_default();
-    if body.is_end_stream() {
-        return Ok(first);
-    }
-    let mut text = Vec::with_capacity(announced);
-    let mut next = Some(first);
-    while let Some(part) = next {
-        if text.len() + part.len() > limit {
-            return Err(Refusal::TooLarge { limit });
-        }
-        text.extend_from_slice(&part);
-        next = chunk(body).await?;
-    }
-    Ok(text.into())
+    Ok(whole.finish())
 }
 
 async fn chunk(body: &mut Incoming) -> Result<Option<Bytes>, Refusal> {

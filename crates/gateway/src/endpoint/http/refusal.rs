@@ -4,7 +4,7 @@ use http::{HeaderValue, Response, StatusCode, header};
 use wire::{Json, Message, MessageError, RpcError, code};
 
 use super::{Body, reply::json};
-use crate::TurnedAway;
+use crate::{TurnedAway, load::Full};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -20,9 +20,19 @@ pub enum Refusal {
     Method(&'static str),
     #[error("The message is larger than max_message ({limit} bytes). The call did not run.")]
     TooLarge { limit: usize },
+    #[error(
+        "Other large messages fill limits.bytes_in_flight, or your share of it. The call did not run; try again shortly."
+    )]
+    NoRoom,
+    #[error("{0}. Try again shortly.")]
+    Full(#[from] Full),
+    #[error("The gateway has too many connections (limits.client_connections). Try again shortly.")]
+    Crowded,
+    #[error("The URL and headers are larger than limits.header_size ({limit} bytes).")]
+    LargeHeaders { limit: usize },
     #[error("The body is compressed. Send it without a Content-Encoding.")]
     Encoded,
-    #[error("The body did not arrive in time.")]
+    #[error("The body did not arrive within limits.client_timeout.")]
     SlowBody,
     #[error("The body was cut off.")]
     BrokenBody,
@@ -50,6 +60,9 @@ impl Refusal {
             Self::NotAdmitted | Self::Confined(_) => StatusCode::FORBIDDEN,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
             Self::TooLarge { .. } | Self::LongBatch { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::NoRoom | Self::Crowded => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Full(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::LargeHeaders { .. } => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
             Self::Encoded => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::SlowBody => StatusCode::REQUEST_TIMEOUT,
             Self::BrokenBody
@@ -84,6 +97,7 @@ impl From<Refusal> for Response<Body> {
                 Some(challenge) => (header::WWW_AUTHENTICATE, challenge),
                 None => return response,
             },
+            Refusal::NoRoom | Refusal::Crowded | Refusal::Full(_) => (header::RETRY_AFTER, "1"),
             Refusal::Method(allowed) => (header::ALLOW, allowed),
             _ => return response,
         };

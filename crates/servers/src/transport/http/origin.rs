@@ -97,10 +97,13 @@ impl HttpResponse<'_> {
     /// The data of the next event; `None` at the end of the stream.
     pub async fn next_event(&mut self) -> Result<Option<Bytes>, HttpError> {
         loop {
-            match self.events.next_event() {
+            let overflow = match self.events.next_event() {
                 Some(SseEvent::Data { data, .. }) => return Ok(Some(data)),
-                None if !self.events.is_overflowing() => {}
-                _ => return Err(HttpError(Fault::TooLarge(self.limit))),
+                Some(SseEvent::TooLarge(event)) => Some(event.why),
+                None => self.events.overflow(),
+            };
+            if let Some(why) = overflow {
+                return Err(HttpError(Fault::overflow(why, self.limit)));
             }
             let chunk = tokio::time::timeout(self.patience, self.response.chunk()).await;
             let silence = |_| Err(Fault::Lost("its stream fell silent".into()));

@@ -1,8 +1,9 @@
 use std::future::poll_fn;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use http::{HeaderMap, StatusCode, header};
 use hyper::body::{Body, Incoming};
+use wire::Gather;
 
 use super::{EVENT_STREAM, pool::Pool, socket::Socket};
 use crate::fault::{Fault, root_cause};
@@ -45,27 +46,15 @@ impl<'a> Response<'a> {
 
     /// The whole body, which is not copied if it came in one piece.
     pub async fn bytes(&mut self, limit: usize) -> Result<Bytes, Fault> {
-        let promised = usize::try_from(self.body.size_hint().lower()).unwrap_or(usize::MAX);
-        if promised > limit {
-            return Err(Fault::TooLarge(limit));
-        }
-        let mut first = Bytes::new();
-        let mut joined = BytesMut::new();
+        let overflow = |why| Fault::overflow(why, limit);
+        let mut whole =
+            Gather::expecting(limit, self.body.size_hint().lower()).map_err(overflow)?;
         while !self.body.is_end_stream()
             && let Some(chunk) = self.chunk().await?
         {
-            if first.len() + joined.len() + chunk.len() > limit {
-                return Err(Fault::TooLarge(limit));
-            }
-            if first.is_empty() && joined.is_empty() {
-                first = chunk;
-                continue;
-            }
-            joined.reserve(promised.saturating_sub(joined.len()));
-            joined.extend_from_slice(&std::mem::take(&mut first));
-            joined.extend_from_slice(&chunk);
+            whole.push(chunk).map_err(overflow)?;
         }
-        Ok(if joined.is_empty() { first } else { joined.freeze() })
+        Ok(whole.finish())
     }
 
     /// Gives the socket back, to be used again once the rest of this response has passed.

@@ -145,8 +145,8 @@ async fn read(mut stdout: ChildStdout, limit: usize, inbox: Arc<dyn Inbox>) {
         while let Some(line) = lines.next_line() {
             match line {
                 Line::Whole(line) => incoming::deliver(line, &*inbox),
-                Line::TooLong { head, tail } => {
-                    incoming::deliver_oversized(&head, &tail, limit, &*inbox);
+                Line::TooLong(message) => {
+                    incoming::deliver_oversized(&message, limit, &*inbox);
                 }
             }
         }

@@ -1,0 +1,151 @@
+//! What each user and each server has going on, so that none can take it all.
+//!
+//! The limits nest: one user's calls to one server are a part of that user's and of that server's, and
+//! each of those is a part of the whole. So a stuck server leaves its users room for other servers,
+//! and a busy user leaves room for other users.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use config::Limits;
+use dashmap::DashMap;
+use foldhash::{HashMap, fast::RandomState};
+use parking_lot::Mutex;
+use wire::{
+    Account, User,
+    call::{Failure, FailureKind, Ran},
+};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{what} (limits.{setting} is {limit})")]
+pub struct Full {
+    what: &'static str,
+    setting: &'static str,
+    limit: usize,
+}
+
+impl From<Full> for Failure {
+    fn from(full: Full) -> Self {
+        Self::new(FailureKind::Busy, Ran::No, full.to_string())
+    }
+}
+
+#[derive(Default)]
+pub struct Counter(AtomicUsize);
+
+/// One unit of a counter, given back when it is dropped.
+pub struct Place(Arc<Counter>);
+
+impl Counter {
+    pub fn take(self: &Arc<Self>, limit: usize) -> Option<Place> {
+        let place = Place(self.clone());
+        (self.0.fetch_add(1, Relaxed) < limit).then_some(place)
+    }
+
+    fn take_or(
+        self: &Arc<Self>,
+        what: &'static str,
+        setting: &'static str,
+        limit: usize,
+    ) -> Result<Place, Full> {
+        self.take(limit).ok_or(Full { what, setting, limit })
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(1, Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub struct Load {
+    calls: Arc<Counter>,
+    by_server: DashMap<Arc<str>, Arc<Counter>, RandomState>,
+    by_user: DashMap<User, Usage, RandomState>,
+}
+
+#[derive(Default)]
+struct Usage {
+    calls: Arc<Counter>,
+    /// For each server: this user's calls to it, and everyone's.
+    by_server: Mutex<HashMap<Arc<str>, [Arc<Counter>; 2]>>,
+    streams: Arc<Counter>,
+    subscriptions: Arc<Counter>,
+    bytes: Arc<Account>,
+}
+
+impl Load {
+    fn with_usage<T>(&self, user: &User, read: impl FnOnce(&Usage) -> T) -> T {
+        read(
+            &self
+                .by_user
+                .get(user)
+                .unwrap_or_else(|| self.by_user.entry(user.clone()).or_default().downgrade()),
+        )
+    }
+
+    pub fn call(
+        &self,
+        user: &User,
+        server: &Arc<str>,
+        limits: &Limits,
+    ) -> Result<[Place; 4], Full> {
+        self.with_usage(user, |usage| {
+            let mut by_server = usage.by_server.lock();
+            let everyones = || self.by_server.entry(server.clone()).or_default().clone();
+            let [own, everyones] =
+                by_server.entry(server.clone()).or_insert_with(|| [Arc::default(), everyones()]);
+            Ok([
+                own.take_or(
+                    "You have too many calls waiting on this server",
+                    "calls_per_user_and_server",
+                    limits.calls_per_user_and_server,
+                )?,
+                usage.calls.take_or(
+                    "You have too many calls in flight",
+                    "calls_per_user",
+                    limits.calls_per_user,
+                )?,
+                everyones.take_or(
+                    "This server has too many calls in flight",
+                    "calls_per_server",
+                    limits.calls_per_server,
+                )?,
+                self.calls.take_or(
+                    "The gateway has too many calls in flight",
+                    "calls",
+                    limits.calls,
+                )?,
+            ])
+        })
+    }
+
+    pub fn stream(&self, user: &User, limits: &Limits) -> Result<Place, Full> {
+        self.with_usage(user, |usage| {
+            usage.streams.take_or(
+                "You have too many streams open",
+                "streams_per_user",
+                limits.streams_per_user,
+            )
+        })
+    }
+
+    pub fn subscription(&self, user: &User, limits: &Limits) -> Result<Place, Full> {
+        let limit = limits.subscriptions_per_user;
+        self.with_usage(user, |usage| {
+            usage.subscriptions.take_or(
+                "You have too many subscriptions",
+                "subscriptions_per_user",
+                limit,
+            )
+        })
+    }
+
+    /// What a user's large requests are charged to.
+    pub fn bytes(&self, user: &User) -> Arc<Account> {
+        self.with_usage(user, |usage| usage.bytes.clone())
+    }
+}

@@ -1,0 +1,134 @@
+//! Joins the chunks of one message, within its own limit and the memory that all messages share.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use bytes::Bytes;
+
+/// Messages up to this size are never short of memory, so large ones cannot starve them. The limits
+/// on calls bound their sum.
+const SMALL: usize = 64 << 10;
+
+/// Memory is the process's, so its account is too.
+static IN_FLIGHT: Account = Account(AtomicUsize::new(0));
+static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+pub fn set_bytes_in_flight(limit: usize) {
+    LIMIT.store(limit, Relaxed);
+}
+
+/// The bytes that large messages hold right now.
+pub fn bytes_in_flight() -> usize {
+    IN_FLIGHT.0.load(Relaxed)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overflow {
+    /// The message is over its limit.
+    Size,
+    /// Other messages hold the memory that it needs. Later there may be room.
+    Memory,
+}
+
+/// Counts the bytes of the messages that are charged to it, until they are dropped.
+#[derive(Debug, Default)]
+pub struct Account(AtomicUsize);
+
+#[derive(Debug, Default)]
+struct Charge {
+    bytes: usize,
+    /// One sender's account, which may hold a quarter of the whole.
+    share: Option<Arc<Account>>,
+}
+
+impl Charge {
+    fn raise_to(&mut self, bytes: usize) -> Result<(), Overflow> {
+        let more = bytes - std::mem::replace(&mut self.bytes, bytes);
+        let limit = LIMIT.load(Relaxed);
+        let fits = |account: &Account, limit| account.0.fetch_add(more, Relaxed) + more <= limit;
+        // Both are charged whatever the answer, since both are refunded.
+        let all_fit = fits(&IN_FLIGHT, limit)
+            & self.share.as_ref().is_none_or(|share| fits(share, limit / 4));
+        if all_fit { Ok(()) } else { Err(Overflow::Memory) }
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            for account in [&IN_FLIGHT].into_iter().chain(self.share.as_deref()) {
+                account.0.fetch_sub(self.bytes, Relaxed);
+            }
+        }
+    }
+}
+
+/// A message in the making. One that arrives in a single chunk is not copied.
+#[derive(Debug, Default)]
+pub struct Gather {
+    limit: usize,
+    announced: usize,
+    first: Bytes,
+    joined: Vec<u8>,
+    charge: Charge,
+}
+
+impl Gather {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
+    /// For a message whose size is known to be at least `announced`.
+    pub fn expecting(limit: usize, announced: u64) -> Result<Self, Overflow> {
+        let announced =
+            usize::try_from(announced).ok().filter(|size| *size <= limit).ok_or(Overflow::Size)?;
+        Ok(Self { limit, announced, ..Self::default() })
+    }
+
+    /// Charges it to its sender too. `share` is called only for a message that may be large.
+    pub fn sent_by(mut self, share: impl FnOnce() -> Arc<Account>) -> Self {
+        self.charge.share = (self.announced == 0 || self.announced > SMALL).then(share);
+        self
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        if self.joined.is_empty() { &self.first } else { &self.joined }
+    }
+
+    /// After an error the chunk has not been added, and the message should be dropped.
+    pub fn push(&mut self, chunk: Bytes) -> Result<(), Overflow> {
+        let held = self.as_bytes().len();
+        let size = held + chunk.len();
+        if size > self.limit {
+            return Err(Overflow::Size);
+        }
+        if size > SMALL {
+            self.charge.raise_to(size)?;
+        }
+        if held == 0 {
+            self.first = chunk;
+        } else if !chunk.is_empty() {
+            self.joined.reserve(self.announced.max(size) - self.joined.len());
+            self.joined.extend_from_slice(&std::mem::take(&mut self.first));
+            self.joined.extend_from_slice(&chunk);
+        }
+        Ok(())
+    }
+
+    /// Its memory counts until the last slice of it is dropped.
+    pub fn finish(self) -> Bytes {
+        match self {
+            Self { charge: Charge { bytes: 1.., .. }, .. } => Bytes::from_owner(self),
+            Self { joined, .. } if !joined.is_empty() => joined.into(),
+            Self { first, .. } => first,
+        }
+    }
+}
+
+impl AsRef<[u8]> for Gather {
+    fn as_ref(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}

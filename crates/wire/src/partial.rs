@@ -1,0 +1,70 @@
+//! A message on a channel that calls share. One that cannot be held must be passed over, so that the
+//! next can be read.
+
+use bytes::Bytes;
+
+use crate::{Gather, Overflow};
+
+/// How much of each end of a discarded message is kept. A JSON-RPC id stands near one of them.
+const KEPT: usize = 256;
+
+/// What is left of a message that could not be held: its two ends.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Discarded {
+    pub why: Overflow,
+    pub head: Bytes,
+    pub tail: Bytes,
+}
+
+impl Discarded {
+    /// `held` is what had been gathered, and `more` what did not fit.
+    pub(crate) fn new(why: Overflow, held: &[u8], more: &[u8], limit: usize) -> Self {
+        let head = held.iter().chain(more).copied().take(KEPT.min(limit)).collect();
+        let mut discarded = Self { why, head, tail: Bytes::new() };
+        discarded.extend(held);
+        discarded.extend(more);
+        discarded
+    }
+
+    pub(crate) fn extend(&mut self, more: &[u8]) {
+        let last = |bytes: &[u8]| bytes[bytes.len().saturating_sub(KEPT)..].to_vec();
+        self.tail = last(&[&self.tail[..], &last(more)].concat()).into();
+    }
+}
+
+/// A message that is either still being gathered, or being discarded as it arrives.
+#[derive(Debug)]
+pub(crate) struct Partial {
+    limit: usize,
+    held: Result<Gather, Discarded>,
+}
+
+impl Partial {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, held: Ok(Gather::new(limit)) }
+    }
+
+    pub fn overflow(&self) -> Option<Overflow> {
+        self.held.as_ref().err().map(|discarded| discarded.why)
+    }
+
+    pub fn push(&mut self, chunk: Bytes) {
+        if let Err(why) = self.held.as_mut().map_or(Ok(()), |gather| gather.push(chunk.clone())) {
+            self.give_up(why, &chunk);
+        } else if let Err(discarded) = &mut self.held {
+            discarded.extend(&chunk);
+        }
+    }
+
+    /// Adds `more` and holds nothing from here on.
+    pub fn give_up(&mut self, why: Overflow, more: &[u8]) {
+        match &mut self.held {
+            Ok(gather) => self.held = Err(Discarded::new(why, gather.as_bytes(), more, self.limit)),
+            Err(discarded) => discarded.extend(more),
+        }
+    }
+
+    pub fn take(&mut self) -> Result<Bytes, Discarded> {
+        std::mem::replace(self, Self::new(self.limit)).held.map(Gather::finish)
+    }
+}
