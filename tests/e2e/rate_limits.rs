@@ -33,6 +33,11 @@ async fn calls_beyond_the_burst_never_reach_the_server_and_say_when_to_retry() {
         let refusal = alice.call("mcp__a__echo", "{}").await.failure();
         assert_mentions(&refusal, &["(quota)", "10 calls in 1day", "Retry in 2h 2", "did not run"]);
         assert_eq!(mock.calls().len(), 3);
+        eventually("18 denials in the audit trail", async || {
+            let rows = gateway.admin().get("/audit?outcome=denied").await;
+            rows.to_string().matches("(quota)").count() == 18
+        })
+        .await;
     }
 }
 
