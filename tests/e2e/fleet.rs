@@ -175,3 +175,23 @@ async fn a_hung_process_is_replaced_but_one_that_only_ignores_pings_is_not() {
     assert!(!hung.is_running());
     fleet.stop().await;
 }
+
+#[tokio::test]
+async fn a_server_that_never_announces_changes_is_polled() {
+    let (mock, fleet) =
+        (Mock::stdio(HANDSHAKE).capabilities(json!({"tools": {}})), Fleet::default());
+    let server = enable(&fleet, config_of(&mock)).await;
+    mock.tools(["one", "two"]);
+    hurry_until(|| server.offer().unwrap().list(wire::ListKind::Tools).len() == 2).await;
+    fleet.stop().await;
+}
+
+#[tokio::test]
+async fn a_refused_ping_proves_life() {
+    let refuse = |_| async { Reply::error(-32601, "method not found") };
+    let (mock, fleet) = (Mock::stdio(HANDSHAKE).on("ping", refuse), Fleet::default());
+    let server = enable(&fleet, config_of(&mock)).await;
+    hurry_until(|| mock.requests("ping").len() == 3).await;
+    assert_eq!((server.status().last_error, mock.processes.all().len()), (None, 1));
+    fleet.stop().await;
+}

@@ -12,6 +12,7 @@ mod cli;
 mod config;
 mod demo;
 mod errors;
+mod faults;
 mod fleet;
 mod headers;
 mod imports;

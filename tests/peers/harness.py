@@ -93,13 +93,18 @@ class Stage(ExitStack):
         super().__init__()
         self.folder = folder
 
-    def serve(self, name: str, command: Command) -> str:
-        """Starts a server and returns the origin that it says it listens on."""
+    def start(self, name: str, command: Command) -> tuple[subprocess.Popen[str], Path]:
+        """Starts a program and returns it with its log."""
         log = self.folder / f"{name}.log"
         with log.open("w") as file:
             process = _start(command, {}, cwd=self.folder, stdout=file, stderr=file)
         self.callback(lambda: print(f"--- {name}\n{log.read_text()[-4000:]}"))
         self.callback(_stop, process)
+        return process, log
+
+    def serve(self, name: str, command: Command) -> str:
+        """Starts a server and returns the origin that it says it listens on."""
+        process, log = self.start(name, command)
 
         def announced() -> re.Match[str] | None:
             if process.poll() is not None:
@@ -154,10 +159,10 @@ class Client:
     def __str__(self) -> str:
         return f"{self.sdk}-{self.protocol}-{self.path[1:]}"
 
-    def run(self, origin: str, calls: Sequence[Json] = ()) -> Json:
+    def run(self, origin: str, calls: Sequence[Json] = (), seconds: int = RUN_SECONDS) -> Json:
         """Returns `protocol`, `tools` and one of `results` for each call."""
         arguments = [self.protocol, origin + self.path, KEY, json.dumps(calls)]
-        report: Json = json.loads(run([*self.command, *arguments]))
+        report: Json = json.loads(run([*self.command, *arguments], seconds=seconds))
         if report["protocol"] != self.protocol:
             raise RuntimeError(f"asked for {self.protocol} and got {report['protocol']}")
         return report

@@ -18,7 +18,7 @@ pub use self::http::{Body, Refusal};
 use self::{
     handshake::{Pipes, Sessions},
     http::{Accepts, holding},
-    stateless::Parking,
+    stateless::{Parking, Promised},
 };
 use crate::{Caller, Gateway, Place};
 
@@ -30,6 +30,7 @@ pub struct Endpoint {
     sessions: Sessions,
     pipes: Pipes,
     parking: Parking,
+    promised: Arc<Promised>,
 }
 
 /// An admitted request, but for its body.
@@ -63,8 +64,8 @@ impl Route {
 
 impl Endpoint {
     pub fn new(gateway: Arc<Gateway>) -> Arc<Self> {
-        let (sessions, pipes, parking) = Default::default();
-        let endpoint = Arc::new(Self { gateway, sessions, pipes, parking });
+        let (sessions, pipes, parking, promised) = Default::default();
+        let endpoint = Arc::new(Self { gateway, sessions, pipes, parking, promised });
         tokio::spawn(Self::sweep(Arc::downgrade(&endpoint)));
         endpoint
     }

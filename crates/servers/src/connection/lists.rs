@@ -93,7 +93,15 @@ impl Connection {
         let mut params = Object::new();
         for _ in 0..limits.list_pages {
             let patience = Patience::fixed(self.config.start_timeout);
-            match pages.add(&self.request(kind.method(), params, patience).await??)? {
+            let is_doubtful = params.str("cursor").is_some_and(|cursor| cursor.is_empty());
+            let page = match self.request(kind.method(), params, patience).await? {
+                // An empty cursor is a cursor, but some servers mean by it that there is none.
+                Err(error) if is_doubtful && error.code() == Some(wire::code::INVALID_PARAMS) => {
+                    return Ok(pages.entries);
+                }
+                page => page?,
+            };
+            match pages.add(&page)? {
                 Some(cursor) => params = Object::new().with("cursor", cursor),
                 None => return Ok(pages.entries),
             }

@@ -69,7 +69,7 @@ impl Session {
             while let Some(event) = parser.next_event() {
                 match event {
                     SseEvent::Data { name, data } if name == "endpoint" => {
-                        self.client.reroute(&self.route, &data)?;
+                        self.client.reroute(&self.route, Some(&response), &data)?;
                         let _ = self.routed.set(());
                     }
                     event => incoming::deliver_event(event, self.limit, inbox),

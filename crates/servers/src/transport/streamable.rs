@@ -93,9 +93,6 @@ impl Streamable {
         if !response.status.is_success() {
             return Box::pin(self.refusal(response, Some(id))).await.map(Err);
         }
-        if response.is_compressed() {
-            return Err(Fault::BadReply("it compressed its reply, which was not offered".into()));
-        }
         if request.method() == method::INITIALIZE
             && let Some(session) = response.headers.get(headers::SESSION_ID)
         {
@@ -122,8 +119,12 @@ impl Streamable {
         let mut fruitless = 0;
         for _ in 0..MAX_RESUMES {
             let mut parser = SseParser::new(self.limit);
-            while let Ok(Some(chunk)) = response.chunk().await {
-                parser.push(chunk);
+            loop {
+                match response.chunk().await {
+                    Ok(Some(chunk)) => parser.push(chunk),
+                    Ok(None) | Err(Fault::Lost(_)) => break,
+                    Err(fault) => return Err(fault),
+                }
                 if let Some(reply) = self.reply_among(&mut parser, id, inbox)? {
                     response.release();
                     return Ok(reply);
@@ -142,10 +143,19 @@ impl Streamable {
         Err(Fault::Lost("its stream ended before the reply".into()))
     }
 
+    /// Whatever cut the stream may also stand in the way of the first attempts.
     async fn resume(&self, bookmark: &Bookmark) -> Option<Response<'_>> {
-        tokio::time::sleep(bookmark.retry.unwrap_or(RESUME_PAUSE)).await;
-        let response = self.client.get_events(&self.route, bookmark.last_id.as_ref()).await;
-        response.ok().filter(Response::is_event_stream)
+        let mut backoff = Backoff::default();
+        let mut pause = bookmark.retry.unwrap_or(RESUME_PAUSE);
+        for _ in 0..FRUITLESS_RESUMES {
+            tokio::time::sleep(pause).await;
+            match self.client.get_events(&self.route, bookmark.last_id.as_ref()).await {
+                Ok(response) if response.is_event_stream() => return Some(response),
+                Ok(response) if !is_passing(response.status) => break,
+                Ok(_) | Err(_) => pause += backoff.next_pause(),
+            }
+        }
+        None
     }
 
     fn reply_among(

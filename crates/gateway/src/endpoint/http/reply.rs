@@ -112,3 +112,23 @@ fn with_stream_headers(body: Body) -> Response<Body> {
     headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
     response
 }
+
+#[cfg(test)]
+mod tests {
+    use http_body_util::BodyExt;
+    use tokio::time::Instant;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_quiet_stream_has_a_comment_at_once_and_every_fifteen_seconds() {
+        let (mut body, start) = (event_stream(None, stream::pending()).into_body(), Instant::now());
+        for second in [0, 15, 30] {
+            let chunk = body.frame().await.unwrap().unwrap().into_data().ok().unwrap();
+            assert_eq!(
+                (&chunk.into_bytes()[..], start.elapsed().as_secs()),
+                (&b":\n\n"[..], second)
+            );
+        }
+    }
+}

@@ -6,7 +6,7 @@ use futures_util::{future::join_all, stream};
 use http::Response;
 use wire::{Json, ListKind, Object, Rope, RpcError, meta, method, sse};
 
-use super::{reply, request::Request, tasks::Followed};
+use super::{Promised, reply, request::Request, tasks::Followed};
 use crate::{
     Caller,
     catalogue::Fingerprints,
@@ -26,6 +26,7 @@ struct Listen {
     agreed: Object,
     watches: Vec<Watch>,
     tasks: Followed,
+    promised: Arc<Promised>,
 }
 
 impl Endpoint {
@@ -59,7 +60,7 @@ impl Endpoint {
         let tasks =
             Followed::open(&self.gateway, caller, request.client, &wanted, &mut agreed).await?;
 
-        let listen = Listen { id, feed, agreed, watches, tasks };
+        let listen = Listen { id, feed, agreed, watches, tasks, promised: self.promised.clone() };
         let acknowledged = listen
             .say(method::LISTEN_ACKNOWLEDGED, Object::new().with("notifications", &listen.agreed));
         let rest = stream::unfold(Some(listen), |listen| async {
@@ -84,6 +85,7 @@ impl Listen {
             }
             match self.feed.next().await? {
                 Change::List(kind) if self.agreed.contains(kind.listen_flag()) => {
+                    self.promised.announce(kind);
                     return Some(self.say(kind.changed(), Object::new()));
                 }
                 Change::List(_) => {}

@@ -3,6 +3,7 @@
 mod call;
 mod listen;
 mod parking;
+mod promised;
 mod request;
 mod state;
 mod tasks;
@@ -11,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 
 use http::{Response, StatusCode};
 pub use parking::Parking;
+pub use promised::Promised;
 use request::Request;
 pub use request::is_stateless;
 use wire::{Era, Json, ListKind, Message, Object, Reply, Revision, RpcError, code, meta, method};
@@ -63,9 +65,10 @@ impl Endpoint {
             return Err(exchange::no_such_method(method));
         }
         let catalogue = self.gateway.settled_catalogue(caller).await;
+        self.promised.advertise(&catalogue.capabilities);
         let mut result = Object::new();
         if let Some(kind) = kind {
-            if !kind.is_offered(&catalogue.capabilities) {
+            if !self.promised.has(kind) {
                 return Err(exchange::no_such_method(method));
             }
             exchange::refuse_cursor(params)?;

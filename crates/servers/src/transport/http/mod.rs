@@ -1,6 +1,7 @@
 //! A small HTTP/1.1 client for one origin. Requests are built from nothing but the server's settings.
 
 mod dial;
+mod gzip;
 mod origin;
 mod pool;
 mod response;
@@ -71,19 +72,31 @@ impl Client {
         Ok((client, Route(ArcSwap::from_pointee(target))))
     }
 
-    /// Points `route` at a place that the server named. Credentials never reach another origin.
-    pub fn reroute(&self, route: &Route, reference: &[u8]) -> Result<(), Fault> {
-        self.move_on(route, &route.0.load_full(), reference)
+    /// Points `route` at another place, which is relative to the `response` that named it, if any.
+    pub fn reroute(
+        &self,
+        route: &Route,
+        response: Option<&Response<'_>>,
+        reference: &[u8],
+    ) -> Result<(), Fault> {
+        let from = response.map_or_else(|| route.0.load_full(), |it| it.source.clone());
+        route.0.store(self.resolve(route, &from, reference)?);
+        Ok(())
     }
 
-    fn move_on(&self, route: &Route, from: &Target, reference: &[u8]) -> Result<(), Fault> {
+    /// Credentials never reach another origin.
+    fn resolve(
+        &self,
+        route: &Route,
+        from: &Target,
+        reference: &[u8],
+    ) -> Result<Arc<Target>, Fault> {
         let url = str::from_utf8(reference.trim_ascii())
             .ok()
             .and_then(|reference| from.url.join(reference).ok())
             .filter(|url| url.origin() == from.url.origin())
             .ok_or_else(|| Fault::Unavailable("it points to another origin than its url".into()))?;
-        route.0.store(Arc::new(self.target(url, route.0.load().headers.clone())?));
-        Ok(())
+        Ok(Arc::new(self.target(url, route.0.load().headers.clone())?))
     }
 
     fn target(&self, url: Url, headers: HeaderMap) -> Result<Target, Fault> {
@@ -96,23 +109,23 @@ impl Client {
     }
 
     /// `fill` adds headers and returns the body. It runs again only for a request that provably
-    /// was not acted on: one never written, or redirected. A redirect moves the route for good.
+    /// was not acted on: one never written, or redirected.
     pub async fn send(
         &self,
         route: &Route,
         method: Method,
         fill: impl Fn(&mut HeaderMap) -> Rope,
     ) -> Result<Response<'_>, Fault> {
-        let mut redirects = 0;
+        let (mut redirects, mut is_lasting, mut detour) = (0, true, None);
         loop {
             let (mut socket, reused) = match self.pool.take() {
                 Some(socket) => (socket, true),
                 None => (Box::pin(self.dialer.dial()).await?, false),
             };
-            let target = route.0.load_full();
+            let target = detour.clone().unwrap_or_else(|| route.0.load_full());
             let answer = socket.send(target.request(method.clone(), &fill));
             let response = match answer.await {
-                Ok(response) => Response::new(response, socket, &self.pool),
+                Ok(response) => Response::new(response, target, socket, &self.pool),
                 Err(SendError { unsent: true, .. }) if reused => continue,
                 Err(SendError { unsent: true, error }) => {
                     return Err(Fault::Unavailable(root_cause(&error)));
@@ -128,7 +141,14 @@ impl Client {
             redirects += 1;
             match response.headers.get(header::LOCATION) {
                 Some(location) if redirects <= MAX_REDIRECTS => {
-                    self.move_on(route, &target, location.as_bytes())?;
+                    let next = self.resolve(route, &response.source, location.as_bytes())?;
+                    // Frameworks add or drop a last slash with a 307. Any other 307 may be over soon.
+                    is_lasting &= response.status == StatusCode::PERMANENT_REDIRECT
+                        || next.is_but_for_a_slash(&response.source);
+                    if is_lasting {
+                        route.0.store(next.clone());
+                    }
+                    detour = Some(next);
                 }
                 _ => return Err(Fault::Unavailable("its redirects lead nowhere".into())),
             }
@@ -165,6 +185,11 @@ impl Client {
 }
 
 impl Target {
+    fn is_but_for_a_slash(&self, other: &Self) -> bool {
+        self.url.path().trim_end_matches('/') == other.url.path().trim_end_matches('/')
+            && self.url.query() == other.url.query()
+    }
+
     fn request(
         &self,
         method: Method,
@@ -236,10 +261,10 @@ mod tests {
     #[test]
     fn a_route_moves_only_within_its_origin() {
         let (client, route) = client("http://127.0.0.1:1/mcp");
+        let resolve = |to: &str| client.resolve(&route, &route.0.load(), to.as_bytes());
         for elsewhere in ["http://127.0.0.1:2/mcp", "https://127.0.0.1:1/mcp", "//localhost:1/"] {
-            assert!(client.reroute(&route, elsewhere.as_bytes()).is_err(), "{elsewhere}");
+            assert!(resolve(elsewhere).is_err(), "{elsewhere}");
         }
-        client.reroute(&route, b"/mcp/").unwrap();
-        assert_eq!(route.0.load().uri, "/mcp/");
+        assert_eq!(resolve("/mcp/").unwrap().uri, "/mcp/");
     }
 }

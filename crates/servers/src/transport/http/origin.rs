@@ -47,7 +47,7 @@ impl Origin {
         body: Rope,
     ) -> Result<HttpResponse<'_>, HttpError> {
         let route = Route(self.base.0.load_full().into());
-        self.client.reroute(&route, url.as_str().as_bytes()).map_err(HttpError)?;
+        self.client.reroute(&route, None, url.as_str().as_bytes()).map_err(HttpError)?;
         let fill = |all: &mut HeaderMap| {
             all.extend(headers.clone());
             body.clone()

@@ -1,18 +1,22 @@
-use std::future::poll_fn;
+use std::{future::poll_fn, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode, header};
 use hyper::body::{Body, Incoming};
 use wire::Gather;
 
-use super::{EVENT_STREAM, pool::Pool, socket::Socket};
+use super::{EVENT_STREAM, Target, gzip::Gunzip, pool::Pool, socket::Socket};
 use crate::fault::{Fault, root_cause};
 
 /// A response being read. Dropping it closes its socket, which is how a stateless call is cancelled.
 pub(crate) struct Response<'a> {
     pub status: StatusCode,
     pub headers: HeaderMap,
+    /// Where it came from, after any redirects.
+    pub(super) source: Arc<Target>,
     body: Incoming,
+    /// An error waits for a reader, since many a response matters only for its status.
+    gunzip: Result<Option<Box<Gunzip>>, Box<Fault>>,
     socket: Box<Socket>,
     pool: &'a Pool,
 }
@@ -20,11 +24,14 @@ pub(crate) struct Response<'a> {
 impl<'a> Response<'a> {
     pub(super) fn new(
         response: http::Response<Incoming>,
+        source: Arc<Target>,
         socket: Box<Socket>,
         pool: &'a Pool,
     ) -> Self {
         let (head, body) = response.into_parts();
-        Self { status: head.status, headers: head.headers, body, socket, pool }
+        let coding = head.headers.get(header::CONTENT_ENCODING);
+        let gunzip = coding.map_or(Ok(None), Gunzip::for_coding).map_err(Box::new);
+        Self { status: head.status, headers: head.headers, source, body, gunzip, socket, pool }
     }
 
     pub fn is_event_stream(&self) -> bool {
@@ -35,13 +42,24 @@ impl<'a> Response<'a> {
             && start.is_some_and(|start| start.eq_ignore_ascii_case(expected.as_bytes()))
     }
 
-    pub fn is_compressed(&self) -> bool {
-        self.headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity")
-    }
-
+    /// The next piece of the body, decoded.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
-        let chunk = poll_fn(|context| self.socket.poll_chunk(&mut self.body, context)).await;
-        chunk.transpose().map_err(|error| Fault::Lost(root_cause(&error)))
+        let Self { socket, body, gunzip, .. } = self;
+        let gunzip = match gunzip {
+            Ok(None) => return read(socket, body).await,
+            Ok(Some(gunzip)) => gunzip,
+            Err(fault) => return Err(Fault::clone(fault)),
+        };
+        if gunzip.input.is_empty() {
+            match read(socket, body).await? {
+                Some(input) => gunzip.input = input,
+                None => return gunzip.finish().map(|()| None),
+            }
+        } else {
+            // One read may hold seconds of work.
+            tokio::task::yield_now().await;
+        }
+        gunzip.step().map(Some)
     }
 
     /// The whole body, which is not copied if it came in one piece.
@@ -49,7 +67,8 @@ impl<'a> Response<'a> {
         let overflow = |why| Fault::overflow(why, limit);
         let mut whole =
             Gather::expecting(limit, self.body.size_hint().lower()).map_err(overflow)?;
-        while !self.body.is_end_stream()
+        let is_plain = matches!(self.gunzip, Ok(None));
+        while !(is_plain && self.body.is_end_stream())
             && let Some(chunk) = self.chunk().await?
         {
             whole.push(chunk).map_err(overflow)?;
@@ -62,4 +81,9 @@ impl<'a> Response<'a> {
         let unread = Some(self.body).filter(|body| !body.is_end_stream());
         self.pool.put(self.socket, unread);
     }
+}
+
+async fn read(socket: &mut Socket, body: &mut Incoming) -> Result<Option<Bytes>, Fault> {
+    let chunk = poll_fn(|context| socket.poll_chunk(body, context)).await;
+    chunk.transpose().map_err(|error| Fault::Lost(root_cause(&error)))
 }
