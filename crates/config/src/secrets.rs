@@ -39,6 +39,27 @@ impl Config {
                 }
             }
         }
+        if let Some(webhook) = &self.approvals.webhook {
+            // Its URL is often its credential.
+            secrets.push(webhook.url.to_string());
+            for (name, value) in &webhook.headers {
+                find(
+                    name.as_str(),
+                    &Template::literal(value.to_str().unwrap_or_default()),
+                    &mut secrets,
+                );
+            }
+        }
+        let overrides = self
+            .profiles
+            .iter()
+            .flat_map(|profile| profile.overrides.values().flat_map(|tools| tools.values()));
+        for fixed in overrides {
+            fixed.arguments.to_json().edit_strings(|name, text| {
+                find(name.unwrap_or_default(), &Template::literal(text), &mut secrets);
+                None
+            });
+        }
         secrets
     }
 }
@@ -89,6 +110,8 @@ mod tests {
             [servers.remote]
             url = "https://docs.example.com/mcp?token=in-a-query&format=compact"
             headers = { Authorization = "Bearer in-a-header", X-Team = "platform" }
+            [profiles.p.overrides."remote/search"]
+            arguments = { api_key = "in-an-argument", index = "manuals" }
         "#;
         let variables = [
             ("FOLDER", "/srv/some/folder"),
@@ -106,6 +129,7 @@ mod tests {
             "in-a-header",
             "in-a-query",
             "in-a-url",
+            "in-an-argument",
             "just-some-value",
             "literal-one",
             "literal-two",

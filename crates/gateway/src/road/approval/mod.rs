@@ -119,7 +119,7 @@ impl Routed {
         }
         policy::check_arguments(&arguments)
             .map_err(|why| refused(format!("The call needs approval, but {why}")))?;
-        Ok(visible::json(&arguments))
+        Ok(visible::json(&telemetry::secrets::redact_json(arguments)))
     }
 
     /// `None` if nobody decided in time.
