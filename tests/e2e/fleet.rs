@@ -28,12 +28,14 @@ pub fn with_slow_tool(mock: Mock, gate: &Gate) -> Mock {
 fn config_of(mock: &Mock) -> config::Server {
     let command = Template::literal(&Mock::program());
     let args = vec![Template::literal(&mock.address().to_string())];
-    config::Server::new("a", Launch::Stdio(Stdio { command, args, env: vec![], cwd: None }))
+    let launch = Launch::Stdio(Stdio { command, args, env: vec![], cwd: None });
+    config::Server { sandbox: config::Sandbox::Off, ..config::Server::new("a", launch) }
 }
 
 fn apply(fleet: &Fleet, wanted: Option<(config::Server, Desired)>) {
-    let (state_dir, limits) = Default::default();
-    let settings = Settings { state_dir, max_message: 1 << 20, limits, notices: Arc::new(drop) };
+    let (state_dir, private, limits) = Default::default();
+    let settings =
+        Settings { state_dir, private, max_message: 1 << 20, limits, notices: Arc::new(drop) };
     fleet.apply(settings, wanted.into_iter().map(|(it, desired)| (it.into(), desired)).collect());
 }
 

@@ -37,6 +37,8 @@ mod reload;
 mod resources;
 mod rmcp_client;
 mod rules;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod secrets;
 mod sessions;
 mod skills;

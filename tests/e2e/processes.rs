@@ -1,6 +1,9 @@
 //! What a stdio server's process is given, and that nothing it starts outlives it.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use rustix::process::{Pid, kill_process, kill_process_group};
 use serde_json::json;
@@ -20,7 +23,18 @@ const SCATTER: &str = r#"
 fn scripted(name: &str, mock: &Mock, script: &str) -> String {
     let script = format!("{script}\nexec \"$0\" \"$1\"");
     let args = json!(["-c", script, Mock::program(), mock.address().to_string()]);
-    format!("[servers.{name}]\ncommand = 'sh'\nargs = {args}")
+    format!("[servers.{name}]\ncommand = 'sh'\nargs = {args}\ncwd = 'home'")
+}
+
+/// A file in the working folder of a scripted server.
+fn written(gateway: &Gateway, name: &str) -> PathBuf {
+    gateway.setup.path("home").join(name)
+}
+
+/// Only root, or the owner of their user namespace, can look into the gateway and its keepers.
+fn inspectable() -> Setup {
+    let is_root = rustix::process::geteuid().is_root();
+    Setup::new().under(if is_root { &[] } else { &["unshare", "--user", "--map-root-user"] })
 }
 
 fn greeter() -> Mock {
@@ -167,9 +181,9 @@ async fn a_frozen_keeper_does_not_hold_up_a_stop() {
 async fn a_descendant_gets_sigterm_before_sigkill() {
     let script = r#"(setsid sh -c 'trap "touch told; exit" TERM; touch up; sleep 60 & wait' &)"#;
     let gateway = Setup::new().table(&scripted("a", &greeter(), script)).start().await;
-    eventually("the descendant", async || gateway.setup.path("up").exists()).await;
+    eventually("the descendant", async || written(&gateway, "up").exists()).await;
     gateway.stop().await;
-    assert!(gateway.setup.path("told").exists());
+    assert!(written(&gateway, "told").exists());
 }
 
 #[tokio::test]
@@ -252,7 +266,7 @@ async fn a_server_inherits_no_descriptor_and_no_tuning() {
     let script = "ls /proc/self/fd > open; ulimit -Sn > limit";
     let gateway = Setup::new().under(&wrapper).table(&scripted("a", &mock, script)).start().await;
     let server = server(&mock).await.pid;
-    let read = |name| fs::read_to_string(gateway.setup.path(name)).unwrap();
+    let read = |name| fs::read_to_string(written(&gateway, name)).unwrap();
     // The last is the folder that `ls` is reading.
     assert_eq!(read("open"), "0\n1\n2\n3\n");
     assert_eq!(read("limit"), "777\n");
@@ -263,7 +277,8 @@ async fn a_server_inherits_no_descriptor_and_no_tuning() {
 #[tokio::test]
 async fn a_keeper_shows_no_settings_and_holds_no_pipe_of_its_server() {
     let mock = greeter();
-    let _gateway = Setup::new().server_with("a", &mock, "env = { TOKEN = 'secret' }").start().await;
+    let _gateway =
+        inspectable().server_with("a", &mock, "env = { TOKEN = 'secret' }").start().await;
     let server = server(&mock).await;
     assert_eq!(server.env["TOKEN"], "secret");
     let keeper = parent(server.pid);
@@ -288,7 +303,7 @@ async fn the_keepers_subcommand_says_that_it_is_not_for_people() {
 #[tokio::test]
 async fn a_hundred_servers_start_reload_and_stop_with_nothing_left_over() {
     let mock = greeter();
-    let gateway = Setup::new().launch().await;
+    let gateway = inspectable().launch().await;
     // All but files, which the store opens as it needs them.
     let descriptors = || {
         let open = fs::read_dir(format!("/proc/{}/fd", gateway.pid())).unwrap().flatten();

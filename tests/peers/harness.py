@@ -93,18 +93,20 @@ class Stage(ExitStack):
         super().__init__()
         self.folder = folder
 
-    def start(self, name: str, command: Command) -> tuple[subprocess.Popen[str], Path]:
+    def start(
+        self, name: str, command: Command, env: Mapping[str, str] | None = None
+    ) -> tuple[subprocess.Popen[str], Path]:
         """Starts a program and returns it with its log."""
         log = self.folder / f"{name}.log"
         with log.open("w") as file:
-            process = _start(command, {}, cwd=self.folder, stdout=file, stderr=file)
+            process = _start(command, env or {}, cwd=self.folder, stdout=file, stderr=file)
         self.callback(lambda: print(f"--- {name}\n{log.read_text()[-4000:]}"))
         self.callback(_stop, process)
         return process, log
 
-    def serve(self, name: str, command: Command) -> str:
+    def serve(self, name: str, command: Command, env: Mapping[str, str] | None = None) -> str:
         """Starts a server and returns the origin that it says it listens on."""
-        process, log = self.start(name, command)
+        process, log = self.start(name, command, env)
 
         def announced() -> re.Match[str] | None:
             if process.poll() is not None:
@@ -121,7 +123,12 @@ class Stage(ExitStack):
         arguments = ["serve", "--listen", "127.0.0.1:0", "--protocol", protocol]
         return self.serve("fixture", [FIXTURE, *arguments]) + "/mcp"
 
-    def gateway(self, servers: Mapping[str, Json], anonymous: bool = False) -> str:
+    def gateway(
+        self,
+        servers: Mapping[str, Json],
+        anonymous: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> str:
         """Starts a gateway and returns its origin once it is ready."""
         lines = ['listen = "127.0.0.1:0"', 'state_dir = "state"']
         if anonymous:
@@ -133,7 +140,7 @@ class Stage(ExitStack):
             lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()]
         config = self.folder / "gateway.toml"
         config.write_text("\n".join(lines), encoding="utf-8")
-        origin = self.serve("gateway", [GATEWAY, "serve", "--config", config])
+        origin = self.serve("gateway", [GATEWAY, "serve", "--config", config], env)
         wait_for("the gateway to be ready", lambda: _is_ready(origin))
         return origin
 

@@ -31,7 +31,7 @@ pub use limits::Limits;
 pub use model::{Audit, Auth, Config};
 pub use save::save_enabled;
 pub use server::{
-    Http, HttpTransport, Launch, Masking, Relay, Server, Share, Stdio, ToolFilter, UnsetVariable,
-    Workspace,
+    Http, HttpTransport, Launch, Masking, Relay, Sandbox, SandboxPaths, Server, Share, Stdio,
+    ToolFilter, UnsetVariable, Workspace,
 };
 pub use template::Template;

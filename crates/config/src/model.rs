@@ -38,6 +38,8 @@ pub struct Config {
     pub path: Option<PathBuf>,
     /// The other files that it was read from, or would be if they existed.
     pub inputs: Vec<PathBuf>,
+    /// Those of `inputs` that are a workspace's, and so not the operator's own.
+    pub workspace_inputs: Vec<PathBuf>,
     /// What is allowed but probably not meant, each with its file and line.
     pub warnings: Vec<String>,
 }
@@ -63,12 +65,19 @@ impl Default for Config {
             audit: Audit::default(),
             path: None,
             inputs: Vec::new(),
+            workspace_inputs: Vec::new(),
             warnings: Vec::new(),
         }
     }
 }
 
 impl Config {
+    /// The files and folders that no server may touch.
+    pub fn private_paths(&self) -> Vec<PathBuf> {
+        let own = self.inputs.iter().filter(|input| !self.workspace_inputs.contains(input));
+        self.path.iter().chain(own).chain([&self.state_dir]).cloned().collect()
+    }
+
     pub fn server(&self, name: &str) -> Option<&Arc<Server>> {
         self.servers.iter().find(|server| server.name == name)
     }

@@ -36,6 +36,37 @@ pub struct Server {
     pub client_info: wire::Json,
     pub tools: ToolFilter,
     pub launch: Result<Launch, UnsetVariable>,
+    pub sandbox: Sandbox,
+}
+
+/// What a server's process may touch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Sandbox {
+    Off,
+    /// All but what is the gateway's, as far as the kernel can enforce that.
+    #[default]
+    Default,
+    /// The server does not start without it.
+    Required {
+        paths: Option<SandboxPaths>,
+        network: bool,
+    },
+}
+
+/// Each renders to an absolute path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SandboxPaths {
+    pub read: Vec<Template>,
+    pub write: Vec<Template>,
+}
+
+impl Sandbox {
+    pub fn paths(&self) -> Option<&SandboxPaths> {
+        match self {
+            Self::Required { paths, .. } => paths.as_ref(),
+            Self::Off | Self::Default => None,
+        }
+    }
 }
 
 /// Which of a server's tools are offered at all, by their own names.
@@ -158,6 +189,7 @@ impl Server {
             client_info: wire::implementation(),
             tools: ToolFilter::default(),
             launch: Ok(launch),
+            sandbox: Sandbox::default(),
         }
     }
 
@@ -189,6 +221,8 @@ impl Server {
             Err(_) => Default::default(),
         };
         let named = named.iter().map(|(_, value)| value);
-        self.roots.iter().chain(main).chain(args).chain(named).chain(cwd)
+        let granted =
+            self.sandbox.paths().into_iter().flat_map(|it| it.read.iter().chain(&it.write));
+        self.roots.iter().chain(granted).chain(main).chain(args).chain(named).chain(cwd)
     }
 }

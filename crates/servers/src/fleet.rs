@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use futures_util::future::join_all;
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Desired, Server, Settings};
+use crate::{Desired, Server, Settings, sandboxes::Sandboxes};
 
 #[derive(Default)]
 pub struct Fleet {
@@ -20,6 +20,7 @@ pub struct Fleet {
 struct Changing {
     /// No longer configured, and perhaps still finishing calls.
     leaving: Vec<Arc<Server>>,
+    sandboxes: Sandboxes,
     is_stopped: bool,
 }
 
@@ -30,6 +31,7 @@ impl Fleet {
         if changing.is_stopped {
             return;
         }
+        let outgrown = changing.sandboxes.review(&settings, &wanted);
         let settings = Arc::new(settings);
         // One that returns while it is leaving is taken up again, so that two never run at once.
         let leaving = changing.leaving.drain(..).filter(|server| server.status().pending.is_some());
@@ -51,6 +53,7 @@ impl Fleet {
         for (server, (_, desired)) in servers.iter().zip(wanted) {
             server.steer(settings.clone(), desired);
         }
+        outgrown.iter().for_each(|name| self.restart(name));
     }
 
     /// In config order. A server whose config has changed is a new `Arc`.

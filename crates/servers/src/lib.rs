@@ -12,6 +12,7 @@ mod connection;
 mod fault;
 mod fleet;
 mod offer;
+mod sandboxes;
 mod server;
 mod settings;
 mod status;
@@ -19,11 +20,12 @@ mod transport;
 
 pub use fleet::Fleet;
 pub use offer::Offer;
+pub use sandboxes::sandbox_report;
 pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
 pub use status::{Action, Desired, LastError, State, Status};
 pub use transport::http::{HttpError, HttpResponse, Origin};
 pub use transport::{
     Transport,
-    stdio::{BASE_ENVIRONMENT, run_if_keeper},
+    stdio::{BASE_ENVIRONMENT, SandboxReport, run_if_keeper},
 };

@@ -5,10 +5,24 @@ use wire::{Object, User};
 /// What all servers have in common.
 pub struct Settings {
     pub state_dir: PathBuf,
+    /// The files and folders that sandboxes close.
+    pub private: Vec<PathBuf>,
     pub max_message: usize,
     pub limits: config::Limits,
     /// Must be quick and never block. It may read the fleet and its servers, but not change them.
     pub notices: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+impl Settings {
+    pub fn new(config: &config::Config, notices: Arc<dyn Fn(Notice) + Send + Sync>) -> Self {
+        Self {
+            state_dir: config.state_dir.clone(),
+            private: config.private_paths(),
+            max_message: config.max_message,
+            limits: config.limits.clone(),
+            notices,
+        }
+    }
 }
 
 /// News from a server that belongs to no call.

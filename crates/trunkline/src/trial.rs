@@ -1,6 +1,6 @@
 //! Servers that run for the length of one command, apart from any gateway.
 
-use std::sync::Arc;
+use std::{io, path::Path, sync::Arc};
 
 use servers::{Desired, Fleet, Offer, Server, Settings};
 use store::Store;
@@ -21,13 +21,15 @@ impl Trial {
         config: &config::Config,
         servers: Vec<Arc<config::Server>>,
     ) -> Result<Self, Error> {
-        let scratch = servers.iter().any(|server| server.uses_user_dir()).then(TempDir::new);
+        let needs_folder = |server: &Arc<config::Server>| {
+            let is_program = matches!(server.launch, Ok(config::Launch::Stdio(_)));
+            server.uses_user_dir() || (is_program && server.sandbox != config::Sandbox::Off)
+        };
+        let scratch = servers.iter().any(needs_folder).then(|| scratch(&config.state_dir));
         let scratch = scratch.transpose().map_err(Error::io("make a temporary folder"))?;
         let settings = Settings {
             state_dir: scratch.as_ref().map(|folder| folder.path().into()).unwrap_or_default(),
-            max_message: config.max_message,
-            limits: config.limits.clone(),
-            notices: Arc::new(drop),
+            ..Settings::new(config, Arc::new(drop))
         };
         telemetry::secrets::hold(config.secrets());
         let fleet = Fleet::default();
@@ -64,6 +66,11 @@ pub async fn foresee(config: &config::Config) -> Result<gateway::Setup, Error> {
         store.close().await;
     }
     Ok(setup?)
+}
+
+/// In a container, `state_dir` may be the only folder that can be written.
+fn scratch(state_dir: &Path) -> io::Result<TempDir> {
+    TempDir::new().or_else(|error| TempDir::new_in(state_dir).map_err(|_| error))
 }
 
 /// Why a server did not come up.

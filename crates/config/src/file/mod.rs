@@ -6,6 +6,7 @@ pub(crate) mod kinds;
 mod limits;
 mod policy;
 mod rate_limits;
+mod sandbox;
 mod server;
 mod setting;
 
@@ -25,6 +26,7 @@ pub(crate) use self::{
     limits::LimitsTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     rate_limits::LimitTable,
+    sandbox::SandboxSetting,
     server::ServerTable,
     setting::Setting,
 };

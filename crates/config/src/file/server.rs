@@ -5,12 +5,14 @@ use indexmap::IndexMap;
 use policy::Pinning;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toml::Spanned;
 use url::Url;
 use wire::Revision;
 
 use super::{
     Named, Setting,
     kinds::{FilePath, Place, Question},
+    sandbox::{SandboxSetting, SandboxTable},
     shown,
 };
 use crate::{HttpTransport, Server, Share};
@@ -30,6 +32,11 @@ pub(crate) struct ServerTable {
     pub env_file: Option<Setting<Place>>,
     /// The folder in which `command` runs.
     pub cwd: Option<Setting<FilePath>>,
+    /// What `command` may touch. By default, all but the config, the state and other processes.
+    /// `sandbox = false` lifts that. With `true` or this table, the server does not start unless the
+    /// kernel can enforce it. See [The sandbox](sandbox.md).
+    #[schemars(with = "Option<SandboxTable>")]
+    pub sandbox: Option<Spanned<SandboxSetting>>,
     /// The server's HTTP endpoint.
     pub url: Option<Setting<Url>>,
     /// Sent with each request to `url`. A client's own headers are never passed on.

@@ -38,6 +38,7 @@ impl Reader<'_> {
             ("env", table.env.is_some()),
             ("env_file", table.env_file.is_some()),
             ("cwd", table.cwd.is_some()),
+            ("sandbox", table.sandbox.is_some()),
         ];
         let for_url =
             [("headers", table.headers.is_some()), ("transport", table.transport.is_some())];

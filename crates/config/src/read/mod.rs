@@ -11,6 +11,7 @@ mod profiles;
 mod rate_limits;
 mod reader;
 mod rules;
+mod sandbox;
 mod server;
 mod variables;
 mod workspaces;
@@ -89,7 +90,10 @@ impl Reader<'_> {
         let mut servers = servers.collect::<Result<_>>()?;
         self.imports(&file.import.unwrap_or_default(), &mut servers)?;
         let listed = self.values("workspace_variables", file.workspace_variables.as_deref())?;
+        let own_inputs = self.inputs.clone();
         self.workspaces(&file.workspaces.unwrap_or_default(), &listed, &mut servers)?;
+        let workspace_inputs = self.inputs.iter().filter(|input| !own_inputs.contains(input));
+        let workspace_inputs = workspace_inputs.cloned().collect();
         Ok(Config {
             servers,
             listen,
@@ -109,6 +113,7 @@ impl Reader<'_> {
             profiles,
             path: Some(path.into()),
             inputs: self.inputs.into_iter().collect::<IndexSet<_>>().into_iter().collect(),
+            workspace_inputs,
             warnings: self.warnings,
         })
     }

@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
         match self.expand(key, setting)? {
             Some((template, _)) if template.is_per_user() => {
                 let why = "${user} and ${user_dir} expand only in a server's command, args, env, \
-                           cwd, url, headers and roots";
+                           cwd, sandbox paths, url, headers and roots";
                 Err(self.refuse(key, setting, why))
             }
             expanded => Ok(expanded.map(|(_, value)| value)),

@@ -54,9 +54,8 @@ impl Reader<'_> {
                 roots: relayed.contains(&Question::Roots),
             };
         }
-        for root in table.roots.iter().flatten() {
-            server.roots.push(self.template("roots", root)?.under(self.folder));
-        }
+        server.roots = self.paths("roots", table.roots.as_deref())?;
+        server.sandbox = self.sandbox(table.sandbox.as_ref())?;
 
         if let Some(unset) = self.server.take().and_then(|scope| scope.unset) {
             server.launch = Err(unset);

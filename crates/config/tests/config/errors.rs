@@ -64,6 +64,14 @@ fn a_bad_value_says_what_was_expected() {
 }
 
 #[test]
+fn a_sandbox_that_could_mislead_is_refused() {
+    refused("[servers.a]\ncommand = 'c'\nsandbox = 'off'", 3, "true or false");
+    refused("[servers.a]\ncommand = 'c'\nsandbox = ['/srv']", 3, "or a table");
+    refused("[servers.a]\ncommand = 'c'\nsandbox.netwrok = false", 3, "network");
+    refused("[servers.a]\nurl = 'http://h'\nsandbox = true", 1, "goes with `command`");
+}
+
+#[test]
 fn weak_shared_and_unsafe_keys_are_refused() {
     let key = |user: &str, key: &str| format!("[[keys]]\nuser = '{user}'\nkey = '{key}'\n");
     for weak in ["", "hunter2", "${TOKEN}"] {

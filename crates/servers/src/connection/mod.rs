@@ -31,7 +31,7 @@ use self::{
 pub(crate) use self::{
     open::{Dialect, open},
     peer::TaskInbox,
-    plan::Plan,
+    plan::{Filler, Plan},
 };
 use crate::{
     Offer, Settings, Transport,

@@ -19,7 +19,7 @@ use crate::{
     fault::Fault,
     transport::{
         Endpoint,
-        stdio::{Program, Tail},
+        stdio::{Paths, Program, Sandbox, Tail},
     },
 };
 
@@ -49,8 +49,30 @@ pub(super) enum Address {
     Endpoint(Endpoint, Option<HttpTransport>),
 }
 
+/// Fills in a server's settings for one user.
+pub(crate) struct Filler<'a> {
+    pub config: &'a config::Server,
+    pub settings: &'a Settings,
+    pub user: Option<&'a User>,
+}
+
 impl Plan {
     pub(super) fn address(&self) -> Result<Address, Fault> {
+        self.filler().address()
+    }
+
+    /// The result of `roots/list`.
+    pub(super) fn roots(&self) -> Object {
+        self.filler().roots()
+    }
+
+    fn filler(&self) -> Filler<'_> {
+        Filler { config: &self.config, settings: &self.settings, user: self.user.as_ref() }
+    }
+}
+
+impl Filler<'_> {
+    fn address(&self) -> Result<Address, Fault> {
         let launch =
             self.config.launch.as_ref().map_err(|unset| Fault::Unavailable(unset.to_string()))?;
         if self.config.uses_user_dir() {
@@ -65,8 +87,7 @@ impl Plan {
         })
     }
 
-    /// The result of `roots/list`.
-    pub(super) fn roots(&self) -> Object {
+    fn roots(&self) -> Object {
         let root = |template| {
             let path = PathBuf::from(self.render(template));
             let root = Object::new().with("uri", Url::from_file_path(&path).ok()?.as_str());
@@ -75,13 +96,32 @@ impl Plan {
         Object::new().with("roots", Json::array(self.config.roots.iter().filter_map(root)))
     }
 
-    fn program(&self, stdio: &config::Stdio) -> Program {
+    pub fn program(&self, stdio: &config::Stdio) -> Program {
         Program {
             command: self.render(&stdio.command),
             args: stdio.args.iter().map(|arg| self.render(arg)).collect(),
             env: stdio.env.iter().map(|(name, value)| (name.clone(), self.render(value))).collect(),
             cwd: stdio.cwd.as_ref().map(|cwd| self.render(cwd).into()),
+            sandbox: self.sandbox(),
         }
+    }
+
+    fn sandbox(&self) -> Option<Sandbox> {
+        let (is_required, network) = match self.config.sandbox {
+            config::Sandbox::Off => return None,
+            config::Sandbox::Default => (false, true),
+            config::Sandbox::Required { network, .. } => (true, network),
+        };
+        let render = |paths: &[Template]| paths.iter().map(|it| self.render(it).into()).collect();
+        let paths = self.config.sandbox.paths();
+        Some(Sandbox {
+            is_required,
+            private: self.settings.private.clone(),
+            paths: paths.map(|it| Paths { read: render(&it.read), write: render(&it.write) }),
+            network,
+            home: self.in_state("homes", &segment(&self.config.name)),
+            user_dir: self.config.uses_user_dir().then(|| self.user_dir()),
+        })
     }
 
     fn endpoint(&self, http: &config::Http) -> Result<Endpoint, Fault> {
@@ -102,13 +142,16 @@ impl Plan {
     }
 
     fn user_name(&self) -> &str {
-        self.user.as_ref().map_or(NOBODY, User::as_str)
+        self.user.map_or(NOBODY, User::as_str)
     }
 
     fn user_dir(&self) -> PathBuf {
-        let folder =
-            self.user.as_ref().map_or(NOBODYS_FOLDER.into(), |user| segment(user.as_str()));
-        let path = Path::new(&self.settings.state_dir).join("users").join(folder);
+        let folder = self.user.map_or(NOBODYS_FOLDER.into(), |user| segment(user.as_str()));
+        self.in_state("users", &folder)
+    }
+
+    fn in_state(&self, kind: &str, folder: &str) -> PathBuf {
+        let path = Path::new(&self.settings.state_dir).join(kind).join(folder);
         // The child may run in another folder.
         std::path::absolute(&path).unwrap_or(path)
     }

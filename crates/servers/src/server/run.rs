@@ -78,9 +78,9 @@ impl Spec {
         let command = config::Template::literal("unused");
         let stdio = config::Stdio { command, args: vec![], env: vec![], cwd: None };
         let mut config = config::Server::new("docs", config::Launch::Stdio(stdio));
-        let (state_dir, limits) = Default::default();
+        let (state_dir, private, limits) = Default::default();
         let mut settings =
-            Settings { state_dir, max_message: 1024, limits, notices: Arc::new(drop) };
+            Settings { state_dir, private, max_message: 1024, limits, notices: Arc::new(drop) };
         edit(&mut config, &mut settings);
         Self { config: config.into(), settings: settings.into() }
     }

@@ -40,7 +40,8 @@ pub async fn with_session<T>(
     work: impl AsyncFnOnce(&Session) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
-    let config = Arc::new(target.server()?);
+    // A command given here is the caller's own.
+    let config = Arc::new(config::Server { sandbox: config::Sandbox::Off, ..target.server()? });
     let trial = Trial::start(&config::Config::default(), vec![config.clone()])?;
     let outcome = async {
         let connected = signals.unless_stopped(trial.outcome(&config.name)).await?;

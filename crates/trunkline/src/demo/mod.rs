@@ -28,6 +28,7 @@ impl Demo {
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
             .tempdir()
             .map_err(Error::io("make a temporary folder"))?;
+        std::fs::create_dir(folder.path().join("notes")).map_err(Error::io("make a folder"))?;
         Ok(Self { folder, key: auth::mint_key() })
     }
 

@@ -7,13 +7,14 @@ use std::{
 
 #[cfg(target_os = "linux")]
 use super::keeper::{self, Keeper};
-use super::{Launch, Pipes, group::Group};
+use super::{Launch, Pipes, group::Group, sandbox};
 
 /// Call it first in `main`. If this process was started as a server's keeper, it does that job and
 /// returns how to exit. A program that never calls it gets process groups instead of keepers.
 pub fn run_if_keeper() -> Option<ExitCode> {
     // Whatever started this program may have left descriptors open, which no server should get.
     close_fds::set_fds_cloexec(3, &[]);
+    sandbox::hide_memory();
     #[cfg(target_os = "linux")]
     return keeper::enter();
     #[cfg(not(target_os = "linux"))]
@@ -32,7 +33,12 @@ impl Family {
         if keeper::is_available() {
             return Keeper::spawn(launch).map(|(keeper, pipes)| (Self::Kept(keeper.into()), pipes));
         }
-        Group::spawn(launch.command().into()).map(|(group, pipes)| (Self::Group(group), pipes))
+        let runtime = tokio::runtime::Handle::current();
+        let (group, pipes) = sandbox::confined(&launch, |command| {
+            let _entered = runtime.enter();
+            Group::spawn(command.into())
+        })?;
+        Ok((Self::Group(group), pipes))
     }
 
     /// Returns once the server's program runs.

@@ -6,6 +6,7 @@ mod input;
 #[cfg(target_os = "linux")]
 mod keeper;
 mod launch;
+mod sandbox;
 mod stderr;
 
 use std::{io, path::PathBuf, pin::pin, sync::Arc, time::Duration};
@@ -19,9 +20,13 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use wire::{Line, LineSplitter};
 
-pub use self::family::run_if_keeper;
 use self::{family::Family, launch::Launch};
-pub(crate) use self::{input::Input, stderr::Tail};
+pub use self::{family::run_if_keeper, sandbox::SandboxReport};
+pub(crate) use self::{
+    input::Input,
+    sandbox::{Paths, Private, Sandbox},
+    stderr::Tail,
+};
 use super::{Inbox, incoming};
 use crate::fault::Fault;
 
@@ -53,6 +58,7 @@ pub(crate) struct Program {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
+    pub sandbox: Option<Sandbox>,
 }
 
 pub(crate) struct Process {
@@ -84,7 +90,9 @@ impl Process {
     /// Moves messages until the process ends or `stop` says so, and returns once it is reaped.
     pub async fn run(self, inbox: Arc<dyn Inbox>, stop: CancellationToken, tail: Arc<Tail>) {
         let Self { name, mut family, pipes: (stdin, stdout, stderr), input, limit } = self;
-        if let Some(Err(error)) = stop.run_until_cancelled(family.start()).await {
+        let started = stop.run_until_cancelled(family.start()).await;
+        sandbox::note_start();
+        if let Some(Err(error)) = started {
             inbox.close(cannot_run(&name, &error));
             return family.end().await;
         }

@@ -5,11 +5,14 @@ use serde::Serialize;
 use super::survey::{Checked, Condition, Survey};
 use crate::trial::Failure;
 
-const INSPECTIONS: &[fn(&Survey) -> Vec<Finding>] = &[config, connections, withheld, rules];
+const INSPECTIONS: &[fn(&Survey) -> Vec<Finding>] = &[config, connections, sandboxes, withheld, rules];
 
 /// By a phrase in the cause. The first that matches is given.
 const FIXES: &[(&str, &str)] = &[
     ("is not set", "Set the variable, or give it a default: ${NAME:-value}."),
+    ("cannot be enforced", "Use a newer kernel with Landlock enabled, or remove `sandbox`."),
+    ("cannot be granted", "Create it, or correct the paths in `sandbox`."),
+    ("its sandbox", "Check that `state_dir` can be written, or set `sandbox = false`."),
     ("its cwd", "Create the folder, or correct `cwd`."),
     (
         "cannot run",
@@ -24,6 +27,8 @@ const FIXES: &[(&str, &str)] = &[
     ("does not speak", "Remove `protocol`, so that the revision is detected."),
     ("max_message", "Raise `max_message`."),
 ];
+
+const DENIALS: &[&str] = &["Permission denied", "EACCES"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -97,10 +102,23 @@ fn connections(survey: &Survey) -> Vec<Finding> {
 
 fn fix(failure: &Failure) -> &'static str {
     match FIXES.iter().find(|(phrase, _)| failure.cause.contains(phrase)) {
+        _ if failure.stderr.iter().any(|line| DENIALS.iter().any(|it| line.contains(it))) => {
+            "If its sandbox denied this, name the path in `sandbox`, or try `sandbox = false`."
+        }
         _ if failure.is_unauthorized() => "Give it a valid credential in `headers`.",
         Some((_, fix)) => fix,
         None => "Check that its settings lead to a working MCP server.",
     }
+}
+
+fn sandboxes(survey: &Survey) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for server in &survey.servers {
+        for (warning, fix) in server.sandbox.iter().flat_map(|report| &report.warnings) {
+            findings.push(Finding::new(Severity::Warning, warning).about(server).fix(*fix));
+        }
+    }
+    findings
 }
 
 fn withheld(survey: &Survey) -> Vec<Finding> {

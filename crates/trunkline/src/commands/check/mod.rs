@@ -7,6 +7,7 @@ mod survey;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use servers::SandboxReport;
 use wire::ListKind;
 
 use self::{
@@ -43,6 +44,7 @@ struct Row<'a> {
     revision: Option<&'static str>,
     tools: Option<usize>,
     start_ms: Option<u128>,
+    sandbox: Option<&'a SandboxReport>,
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
@@ -60,7 +62,8 @@ pub fn run(args: Args) -> Result<(), Error> {
 
 impl<'a> Row<'a> {
     fn of(server: &'a Checked) -> Self {
-        let row = |state| Self { name: &server.config.name, state, ..Self::default() };
+        let (name, sandbox) = (&server.config.name, server.sandbox.as_ref());
+        let row = |state| Self { name, state, sandbox, ..Self::default() };
         match &server.condition {
             Condition::Disabled => row("disabled"),
             Condition::AwaitingApproval => row("awaiting_approval"),
@@ -75,7 +78,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn cells(&self) -> [String; 6] {
+    fn cells(&self) -> [String; 7] {
         [
             Some(self.name.into()),
             Some(self.state.replace('_', " ")),
@@ -83,6 +86,7 @@ impl<'a> Row<'a> {
             self.revision.map(String::from),
             self.tools.map(|count| count.to_string()),
             self.start_ms.map(|ms| format!("{ms} ms")),
+            self.sandbox.map(|report| report.enforced.join(", ")).filter(|it| !it.is_empty()),
         ]
         .map(|cell| cell.unwrap_or_else(|| "-".into()))
     }
@@ -90,7 +94,7 @@ impl<'a> Row<'a> {
 
 impl Report<'_> {
     fn print(&self) -> Result<(), Error> {
-        let header = ["SERVER", "STATE", "TRANSPORT", "REVISION", "TOOLS", "START"];
+        let header = ["SERVER", "STATE", "TRANSPORT", "REVISION", "TOOLS", "START", "SANDBOX"];
         terminal::table(header, self.servers.iter().map(Row::cells))?;
         for Finding { severity, server, message, details, fix } in &self.findings {
             let label = if *severity == Severity::Error { "error" } else { "warning" };

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use config::Config;
 use futures_util::future::join_all;
-use servers::{Desired, Offer};
+use servers::{Desired, Offer, SandboxReport, Settings};
 
 use crate::{
     error::Error,
@@ -21,6 +21,8 @@ pub struct Survey {
 pub struct Checked {
     pub config: Arc<config::Server>,
     pub condition: Condition,
+    /// Set for a program that the gateway would start.
+    pub sandbox: Option<SandboxReport>,
 }
 
 pub enum Condition {
@@ -36,6 +38,7 @@ impl Survey {
         let wanted = wanted(&config).await?;
         let enabled = wanted.iter().filter(|(_, desired)| *desired == Desired::Enabled);
         let trial = Trial::start(&config, enabled.map(|(server, _)| server.clone()).collect())?;
+        let settings = Settings::new(&config, Arc::new(drop));
         let check = async |(config, desired): (Arc<config::Server>, Desired)| {
             let condition = match desired {
                 Desired::Disabled => Condition::Disabled,
@@ -47,7 +50,8 @@ impl Survey {
                     Err(failure) => Condition::Failed(failure),
                 },
             };
-            Checked { config, condition }
+            let sandbox = servers::sandbox_report(&config, &settings);
+            Checked { config, condition, sandbox: sandbox.filter(|_| desired == Desired::Enabled) }
         };
         let servers = signals.unless_stopped(join_all(wanted.into_iter().map(check))).await;
         trial.stop().await;

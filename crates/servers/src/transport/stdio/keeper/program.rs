@@ -24,7 +24,7 @@ use super::{
     lifeline::{Lifeline, Order, Report, receive_pipes},
     tree::Tree,
 };
-use crate::transport::stdio::{AFTER_END_OF_INPUT, AFTER_TERM, LAST_WORDS};
+use crate::transport::stdio::{AFTER_END_OF_INPUT, AFTER_TERM, LAST_WORDS, sandbox};
 
 pub(super) fn main() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -78,7 +78,10 @@ fn start(order: Order, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Pid>
     let limit = Rlimit { current: order.descriptor_limit, ..getrlimit(Resource::Nofile) };
     let _ = setrlimit(Resource::Nofile, limit);
 
-    let server = order.launch.command().stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+    // The keeper itself stays outside, where it can read `/proc` and the server cannot signal it.
+    let server = sandbox::confined(&order.launch, |mut command| {
+        command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()
+    })?;
     Ok(Pid::from_child(&server))
 }
 
