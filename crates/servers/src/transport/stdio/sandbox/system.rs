@@ -22,7 +22,8 @@ pub(super) const DEVICES: &[&str] =
 pub(super) const KERNEL_SETTINGS: &[&str] = &["/proc", "/sys"];
 
 /// What an installation keeps beside its `bin`.
-const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "pyvenv.cfg"];
+const BESIDE_BIN: &[&str] =
+    &["lib", "lib64", "libexec", "pyvenv.cfg", "ssl/openssl.cnf", "ssl/cert.pem"];
 
 #[rustfmt::skip]
 const CERTIFICATES: &[&str] =
