@@ -1,6 +1,6 @@
 //! The keys that a condition may read, so that another spelling of one cannot slip past it.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use cel::{
     IdedExpr,
@@ -10,7 +10,7 @@ use wire::fold_case;
 
 /// Spellings, by their folded case.
 #[derive(Clone, Debug)]
-pub(super) struct Mentions(HashMap<String, Vec<String>>);
+pub(super) struct Mentions(BTreeMap<String, Vec<String>>);
 
 #[derive(Default)]
 struct Found<'a> {
@@ -24,11 +24,11 @@ impl Mentions {
     pub fn of(expression: &IdedExpr) -> Result<Self, String> {
         let mut found = Found::default();
         found.visit(expression);
-        let mut spellings = HashMap::<_, Vec<String>>::new();
+        let mut spellings = BTreeMap::<_, Vec<String>>::new();
         for string in found.strings {
             spellings.entry(fold_case(string)).or_default().push(string.into());
         }
-        let mut keys = HashMap::new();
+        let mut keys = BTreeMap::new();
         for key in found.keys {
             if let Some(other) = keys.insert(fold_case(key), key).filter(|other| *other != key) {
                 return Err(format!("it reads {other:?} and {key:?}, which differ only in case"));
