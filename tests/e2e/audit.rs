@@ -13,13 +13,13 @@ use crate::resources::library;
 const ECHO: &str = "mcp__a__echo";
 
 /// Oldest first.
-async fn rows(gateway: &Gateway, filters: &str) -> Vec<Value> {
+pub async fn rows(gateway: &Gateway, filters: &str) -> Vec<Value> {
     let page = gateway.admin().get(&format!("/audit?after=0&limit=1000&{filters}")).await;
     page["rows"].as_array().unwrap().clone()
 }
 
 /// Of each row, the members that `names` lists, as words.
-fn words(rows: &[Value], names: &str) -> Vec<String> {
+pub fn words(rows: &[Value], names: &str) -> Vec<String> {
     let words = |row: &Value| {
         let words = names.split(' ').map(|name| row[name].as_str().unwrap_or("-"));
         words.collect::<Vec<_>>().join(" ")
@@ -133,7 +133,7 @@ async fn a_stop_keeps_every_row_even_of_calls_that_it_cuts_short() {
     }
 }
 
-async fn database(gateway: &Gateway) -> SqliteConnection {
+pub async fn database(gateway: &Gateway) -> SqliteConnection {
     let file = SqliteConnectOptions::new().filename(gateway.setup.path("state/trunkline.db"));
     SqliteConnection::connect_with(&file).await.unwrap()
 }

@@ -25,6 +25,9 @@ mod lossless;
 mod names;
 mod network;
 mod notifications;
+mod odd_values;
+#[cfg(target_os = "linux")]
+mod outages;
 mod pairings;
 mod pins;
 #[cfg(target_os = "linux")]

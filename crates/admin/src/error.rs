@@ -50,6 +50,15 @@ pub enum Error {
 }
 
 impl Error {
+    fn trouble(&self) -> Option<&'static str> {
+        match self {
+            Self::Approval(ApprovalError::Store(error))
+            | Self::Control(ControlError::Store(error))
+            | Self::Explain(ExplainError::Store(error)) => error.trouble(),
+            _ => None,
+        }
+    }
+
     fn kind(&self) -> (StatusCode, &'static str) {
         match self {
             Self::TurnedAway(why @ TurnedAway::Host(_)) => (why.status(), "wrong_host"),
@@ -128,7 +137,7 @@ impl IntoResponse for Error {
         // The cause may name paths, and the caller need not be an admin.
         let message = if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!(cause = ?self.to_string(), "an API request failed");
-            "the gateway failed; its log says why".into()
+            self.trouble().unwrap_or("the gateway failed; its log says why").into()
         } else {
             self.to_string()
         };

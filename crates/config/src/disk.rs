@@ -82,6 +82,12 @@ impl Opened {
                 done => return done,
             }
         }
+        // The file grows first, so that a full disk stops the edit before it has overwritten anything.
+        let end = self.file.seek(io::SeekFrom::End(0))?;
+        let growth = text.as_bytes().get(end as usize..).unwrap_or_default();
+        if let Err(error) = self.file.write_all(growth) {
+            return self.file.set_len(end).and(Err(error));
+        }
         self.file.rewind()?;
         self.file.write_all(text.as_bytes())?;
         self.file.set_len(text.len() as u64)?;

@@ -1,7 +1,5 @@
 //! Keys in the config, and the forms that minted keys share with them.
 
-use std::time::SystemTime;
-
 use secrecy::SecretString;
 
 /// The user of callers without a key.
@@ -30,11 +28,4 @@ pub fn is_user_name(text: &str) -> bool {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let is_safe = text.chars().all(|c| is_word(c) || ".@+-".contains(c));
     is_safe && text.starts_with(is_word) && text.len() <= 128
-}
-
-/// A time in UTC, or a date for its start, as milliseconds since 1970.
-pub fn parse_time(text: &str) -> Option<i64> {
-    let parse = |text: &str| humantime::parse_rfc3339_weak(text).ok();
-    let time = parse(text.trim()).or_else(|| parse(&format!("{}T00:00:00Z", text.trim())))?;
-    time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis().try_into().ok()
 }

@@ -20,13 +20,14 @@ mod secrets;
 mod server;
 mod source;
 mod template;
+mod time;
 
 pub use approvals::{Approvals, Webhook};
 pub use apps::places::usual_files;
 pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;
-pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name, parse_time};
+pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name};
 pub use limits::Limits;
 pub use model::{Audit, Auth, Config};
 pub use save::save_enabled;
@@ -35,3 +36,4 @@ pub use server::{
     ToolFilter, UnsetVariable, Workspace,
 };
 pub use template::Template;
+pub use time::{parse_duration, parse_time};

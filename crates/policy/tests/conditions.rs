@@ -6,8 +6,11 @@ use trunkline_policy::{Action, Condition, Facts, Policy, Reason, Rule, Subject};
 
 /// Whether it holds, or why it cannot be evaluated.
 fn holds(when: &str, arguments: &str) -> Result<bool, String> {
-    let when = Some(Condition::compile(when).unwrap());
-    let rule = Rule { when, action: Action::Ask, ..Rule::default() };
+    judge(Condition::compile(when).unwrap(), arguments)
+}
+
+fn judge(when: Condition, arguments: &str) -> Result<bool, String> {
+    let rule = Rule { when: Some(when), action: Action::Ask, ..Rule::default() };
     let policy = Policy { rules: vec![rule.into()], ..Policy::default() };
     let subject = Subject { server: "s", tool: Some("t"), is_read_only: false };
     let arguments = wire::Json::parse(arguments.to_owned()).unwrap();
@@ -84,5 +87,25 @@ fn a_long_loop_denies() {
 fn a_reason_quotes_no_value() {
     for when in [r#"{"a": true}[args.x]"#, "args.x > 1", "int(args.x) == 1", "args.x"] {
         assert!(!holds(when, r#"{"x":"hunter2"}"#).unwrap_err().contains("hunter2"), "{when}");
+    }
+}
+
+#[test]
+fn arguments_at_the_edge_of_their_type_never_panic() {
+    let values = r#"-9223372036854775808 9223372036854775807 18446744073709551615 -1 0 1 -0.0 0.5
+        "" "é😀" "%.99999999999999999999f%" "(" [] [[]] {} null"#;
+    let conditions = "a + b; a - b; a * b; a / b; a % b; -a; a < b; a in b; a[b]; int(a); uint(a); \
+        double(a); string(a); bytes(a); size(a); a.matches(b); a.charAt(b); a.substring(b); \
+        a.substring(1, b); a.indexOf('é', b); a.lastIndexOf('😀', b); a.split('', b); \
+        a.replace('', 'x', b); a.join(b); a.format([b]); '%d %x %e'.format([a, a, b]); {a: b}";
+    for expression in conditions.split("; ") {
+        let when = format!("[args.a].all(a, [args.b].all(b, ({expression}) == null))");
+        let when = Condition::compile(&when).unwrap();
+        for a in values.split_whitespace() {
+            for b in values.split_whitespace() {
+                let verdict = judge(when.clone(), &format!(r#"{{"a":{a},"b":{b}}}"#));
+                assert_ne!(verdict, Ok(true), "{expression} of {a} and {b}");
+            }
+        }
     }
 }

@@ -33,7 +33,8 @@ impl Store {
     async fn connect(url: &str) -> Result<Self> {
         install_default_drivers();
         let options = AnyPoolOptions::new().max_connections(4).test_before_acquire(false);
-        let pool = options.connect(url).await?;
+        // Connections are kept, so that the store works on when descriptors run out.
+        let pool = options.idle_timeout(None).max_lifetime(None).connect(url).await?;
         sqlx::raw_sql(WRITE_AHEAD).execute(&pool).await?;
         migrations::apply(&pool).await?;
         Ok(Self { pool })

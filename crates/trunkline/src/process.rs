@@ -50,6 +50,12 @@ pub fn raise_descriptor_limit() {
     }
 }
 
+/// Makes a write past `ulimit -f` fail as on a full disk. By default it kills the process.
+pub fn survive_file_size_limit() -> io::Result<()> {
+    // The handler outlasts the stream.
+    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
+}
+
 /// SIGTERM and SIGINT, caught from the moment this is made.
 pub struct StopSignals {
     terminate: Signal,

@@ -1,6 +1,6 @@
 //! Searching and following the audit trail.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use axum::{
     Json,
@@ -97,16 +97,9 @@ fn filter(search: Search, user: &User) -> Result<Filter> {
 }
 
 fn moment(text: &str) -> Result<i64> {
-    let millis = |time: Duration| i64::try_from(time.as_millis()).unwrap_or(i64::MAX);
-    let time = humantime::parse_rfc3339_weak(text)
-        .or_else(|_| humantime::parse_rfc3339_weak(&format!("{text}T00:00:00Z")));
-    match (time, humantime::parse_duration(text)) {
-        (Ok(time), _) => {
-            Ok(millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()))
-        }
-        (_, Ok(ago)) => Ok((store::now_ms() - millis(ago)).max(0)),
-        _ => Err(Error::Invalid(
-            "`since` and `until` take a time in UTC (2027-01-31T09:00:00Z), a date, or an age (2h)",
-        )),
-    }
+    let ago = || i64::try_from(config::parse_duration(text)?.as_millis()).ok();
+    let time = config::parse_time(text).or_else(|| Some((store::now_ms() - ago()?).max(0)));
+    time.ok_or(Error::Invalid(
+        "`since` and `until` take a time in UTC (2027-01-31T09:00:00Z), a date, or an age (2h)",
+    ))
 }

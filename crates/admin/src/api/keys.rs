@@ -51,7 +51,7 @@ async fn revoke(
 }
 
 fn expiry(text: &str) -> Result<i64> {
-    let life = humantime::parse_duration(text.trim()).ok().filter(|life| *life <= LONGEST_LIFE);
+    let life = config::parse_duration(text).filter(|life| *life <= LONGEST_LIFE);
     let after = life.and_then(|life| i64::try_from(life.as_millis()).ok());
     after.map(|after| store::now_ms() + after).or_else(|| config::parse_time(text)).ok_or(
         Error::Invalid(

@@ -7,7 +7,7 @@ mod pins;
 mod policy;
 mod reload;
 mod servers;
-mod status;
+pub(crate) mod status;
 
 use std::sync::Arc;
 

@@ -114,5 +114,7 @@ fn scope(switch: &Switch) -> Scope {
 }
 
 pub fn time(at: SystemTime) -> String {
-    humantime::format_rfc3339_millis(at).to_string()
+    // Printing panics past the year 9999, which a damaged row may name.
+    let last = SystemTime::UNIX_EPOCH + std::time::Duration::from_millis(253_402_300_799_999);
+    humantime::format_rfc3339_millis(at.clamp(SystemTime::UNIX_EPOCH, last)).to_string()
 }

@@ -88,7 +88,7 @@ impl Row {
         let time = SystemTime::UNIX_EPOCH + Duration::from_millis(facts.at.unsigned_abs());
         Self {
             id,
-            time: humantime::format_rfc3339_millis(time).to_string(),
+            time: crate::api::status::time(time),
             kind: label.kind.as_str().into(),
             user: text(label.user),
             app: text(label.app),

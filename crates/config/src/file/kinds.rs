@@ -100,7 +100,7 @@ impl Kind for Duration {
 
     fn parse(text: &str) -> Option<Self> {
         let allowed = Self::from_millis(1)..=Self::from_hours(366 * 24);
-        humantime::parse_duration(text.trim()).ok().filter(|duration| allowed.contains(duration))
+        crate::parse_duration(text).filter(|duration| allowed.contains(duration))
     }
 }
 
@@ -113,7 +113,7 @@ impl Kind for Age {
 
     fn parse(text: &str) -> Option<Self> {
         let allowed = Duration::from_hours(24)..=Duration::from_hours(100 * 366 * 24);
-        humantime::parse_duration(text.trim()).ok().filter(|age| allowed.contains(age)).map(Self)
+        crate::parse_duration(text).filter(|age| allowed.contains(age)).map(Self)
     }
 }
 

@@ -56,6 +56,11 @@ impl Request {
     pub async fn try_send(self) -> io::Result<Response> {
         let socket =
             TcpStream::connect(self.url.authority().map_or("", |host| host.as_str())).await?;
+        self.send_over(socket).await
+    }
+
+    /// Uses a connection that is open already.
+    pub async fn send_over(self, socket: TcpStream) -> io::Result<Response> {
         socket.set_nodelay(true)?;
         let (mut sender, connection) =
             http1::handshake(TokioIo::new(socket)).await.map_err(io::Error::other)?;

@@ -113,7 +113,7 @@ fn stdio(command: &str, args: &[String]) -> Launch {
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
+        Err(_) => config::parse_duration(text),
     };
     parsed.filter(|time| !time.is_zero()).ok_or("expected a time above zero, such as 90 or 5m")
 }

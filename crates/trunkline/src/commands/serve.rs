@@ -70,6 +70,7 @@ async fn serve(
 ) -> Result<(), Error> {
     let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
     let hangup = signal(SignalKind::hangup()).map_err(Error::io("catch signals"))?;
+    process::survive_file_size_limit().map_err(Error::io("catch signals"))?;
     let loaded = reload::stamps_of(&config);
     // Keys are minted last of all that can fail, because they can be shown only once.
     let (socket, address) = listener::bind(config.listen)?;

@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::survey::{Checked, Condition, Survey};
 use crate::trial::Failure;
 
-const INSPECTIONS: &[fn(&Survey) -> Vec<Finding>] = &[config, connections, sandboxes, withheld, rules];
+const INSPECTIONS: &[fn(&Survey) -> Vec<Finding>] =
+    &[config, connections, sandboxes, withheld, rules];
 
 /// By a phrase in the cause. The first that matches is given.
 const FIXES: &[(&str, &str)] = &[
