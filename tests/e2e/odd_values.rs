@@ -96,6 +96,35 @@ async fn in_a_servers_definitions_and_results() {
 }
 
 #[tokio::test]
+async fn in_a_servers_notifications() {
+    let mock = Mock::stdio(HANDSHAKE).tool("say", |call| async move {
+        let token = &call.params()["_meta"]["progressToken"];
+        let notes = json!({
+            "progress": {"progressToken": token, "progress": 1, "total": 2, "message": "m"},
+            "message": {"level": "error", "logger": "l", "data": "d", "_meta": {}},
+            "resources/updated": {"uri": "file:///one"},
+            "cancelled": {"requestId": 999, "reason": "r"},
+            "tasks/status": {"taskId": "t", "status": "working", "ttl": 1, "pollInterval": 1},
+        });
+        for (method, sound) in notes.as_object().unwrap() {
+            variants(sound)
+                .iter()
+                .for_each(|it| call.notify(&format!("notifications/{method}"), it));
+        }
+        Reply::text("said")
+    });
+    let gateway = Setup::new().server("a", &mock).start().await;
+    let meta = json!({"progressToken": 1, "io.modelcontextprotocol/logLevel": "info"});
+    for era in ERAS {
+        let alice = gateway.client(ALICE, era).await;
+        let call = alice.prepare("tools/call", json!({"name": "mcp__a__say", "_meta": meta}));
+        let stream = call.send().await.text().await;
+        assert!(stream.contains("notifications/progress") && stream.contains("said"), "{stream}");
+    }
+    still_serves(&gateway).await;
+}
+
+#[tokio::test]
 async fn in_a_servers_task() {
     let task = json!({"resultType": "task", "taskId": "t", "status": "working", "ttlMs": 1000, "pollIntervalMs": 1});
     let tasks = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}, "tools": {}});
