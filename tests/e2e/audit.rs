@@ -172,6 +172,21 @@ async fn while_the_database_fails_rows_are_kept_and_a_full_queue_holds_calls_bac
 }
 
 #[tokio::test]
+async fn calls_that_wait_for_a_full_queue_count_as_in_flight() {
+    let (gateway, mock) =
+        behind("[audit]\nqueue = '1KB'\narguments = true\n[limits]\ncalls_per_user = 1").await;
+    let alice = gateway.client(ALICE, STATELESS).await;
+    let mut database = database(&gateway).await;
+    sqlx::raw_sql("ALTER TABLE audit_totals RENAME TO away").execute(&mut database).await.unwrap();
+    alice.call(ECHO, json!({"text": "fills the queue ".repeat(100)})).await;
+
+    let _waiting = alice.prepare_call(ECHO, "{}").send().await;
+    crate::assert_mentions(&alice.call(ECHO, "{}").await.failure(), &["limits.calls_per_user"]);
+    assert_eq!(alice.call("nothing", "{}").await.error_code(), -32602);
+    assert_eq!(mock.calls().len(), 1);
+}
+
+#[tokio::test]
 async fn arguments_and_results_are_kept_on_request_cut_and_without_secrets() {
     let (gateway, _mock) = behind("[audit]\narguments = true\nresults = true").await;
     let alice = gateway.client(ALICE, HANDSHAKE).await;

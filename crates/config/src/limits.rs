@@ -7,6 +7,7 @@ pub struct Limits {
     /// Per server and list.
     pub list_entries: usize,
     pub list_pages: usize,
+    pub list_size: usize,
     pub connections_per_server: usize,
     pub parked_calls_per_user: usize,
     pub question_timeout: Duration,
@@ -18,6 +19,7 @@ pub struct Limits {
     pub calls_per_user_and_server: usize,
     pub streams_per_user: usize,
     pub subscriptions_per_user: usize,
+    pub idle_sessions_per_user: usize,
     pub client_connections: usize,
     pub client_timeout: Duration,
     pub header_size: usize,
@@ -30,6 +32,7 @@ impl Default for Limits {
         Self {
             list_entries: 10_000,
             list_pages: 1_000,
+            list_size: 64 << 20,
             connections_per_server: 100,
             parked_calls_per_user: 100,
             question_timeout: Duration::from_mins(10),
@@ -41,6 +44,7 @@ impl Default for Limits {
             calls_per_user_and_server: 1_000,
             streams_per_user: 10_000,
             subscriptions_per_user: 10_000,
+            idle_sessions_per_user: 10_000,
             client_connections: 40_000,
             // It also ends idle connections, so it outlasts the 60 s for which balancers keep theirs.
             client_timeout: Duration::from_secs(75),

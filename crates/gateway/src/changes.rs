@@ -30,7 +30,7 @@ pub struct Listeners(Mutex<HashMap<User, Vec<mpsc::Sender<Arc<Note>>>>>);
 
 impl Listeners {
     pub fn publish(&self, server: Arc<str>, user: Option<&User>, method: String, params: Object) {
-        let note = Arc::new(Note { server, method, params });
+        let note = Arc::new(Note { server, method, params: params.compacted() });
         let send = |stream: &mpsc::Sender<_>| drop(stream.try_send(note.clone()));
         let streams = self.0.lock();
         match user {

@@ -123,6 +123,11 @@ impl Load {
         })
     }
 
+    /// For a call that has no server, while it waits to be audited.
+    pub fn unrouted_call(&self, user: &User, limits: &Limits) -> Option<Place> {
+        self.with_usage(user, |usage| usage.calls.take(limits.calls_per_user))
+    }
+
     pub fn stream(&self, user: &User, limits: &Limits) -> Result<Place, Full> {
         self.with_usage(user, |usage| {
             usage.streams.take_or(

@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 /// Messages up to this size are never short of memory, so large ones cannot starve them. The limits
 /// on calls bound their sum.
-const SMALL: usize = 64 << 10;
+pub(crate) const SMALL: usize = 64 << 10;
 
 /// Memory is the process's, so its account is too.
 static IN_FLIGHT: Account = Account(AtomicUsize::new(0));
@@ -114,6 +114,15 @@ impl Gather {
             self.joined.extend_from_slice(&std::mem::take(&mut self.first));
             self.joined.extend_from_slice(&chunk);
         }
+        Ok(())
+    }
+
+    /// As [`push`](Self::push), for a part of a finished message, which is charged already.
+    pub(crate) fn push_charged(&mut self, part: Bytes) -> Result<(), Overflow> {
+        if !self.as_bytes().is_empty() || part.len() > self.limit {
+            return self.push(part);
+        }
+        self.first = part;
         Ok(())
     }
 

@@ -6,6 +6,9 @@ use bytes::Bytes;
 
 use crate::{Json, JsonError, Object, Rope};
 
+/// Every message of a batch runs at once, and every response is held until the last.
+const MAX_BATCH: usize = 1000;
+
 /// JSON-RPC error codes.
 pub mod code {
     pub const PARSE_ERROR: i64 = -32700;
@@ -94,13 +97,15 @@ pub enum MessageError {
     Json(#[from] JsonError),
     #[error("not a JSON-RPC message: {reason}")]
     Shape { id: Option<Json>, reason: Cow<'static, str> },
+    #[error("A batch may hold {MAX_BATCH} messages. None of these ran.")]
+    LongBatch,
 }
 
 impl MessageError {
     /// The id of the faulty message, if it could be read.
     pub fn id(&self) -> Option<&Json> {
         match self {
-            Self::Json(_) => None,
+            Self::Json(_) | Self::LongBatch => None,
             Self::Shape { id, .. } => id.as_ref(),
         }
     }
@@ -110,7 +115,9 @@ impl From<&MessageError> for RpcError {
     fn from(error: &MessageError) -> Self {
         match error {
             MessageError::Json(_) => Self::new(code::PARSE_ERROR, error),
-            MessageError::Shape { .. } => Self::new(code::INVALID_REQUEST, error),
+            MessageError::Shape { .. } | MessageError::LongBatch => {
+                Self::new(code::INVALID_REQUEST, error)
+            }
         }
     }
 }
@@ -120,7 +127,10 @@ impl Payload {
         if !text.trim_ascii_start().starts_with(b"[") {
             return Message::parse(text).map(Self::One);
         }
-        let items = Json::parse(text)?.items().unwrap_or_default();
+        let items = Json::parse(text)?.first_items(MAX_BATCH + 1).unwrap_or_default();
+        if items.len() > MAX_BATCH {
+            return Err(MessageError::LongBatch);
+        }
         if items.is_empty() {
             return Err(MessageError::Shape { id: None, reason: "the batch is empty".into() });
         }

@@ -49,7 +49,16 @@ impl Partial {
     }
 
     pub fn push(&mut self, chunk: Bytes) {
-        if let Err(why) = self.held.as_mut().map_or(Ok(()), |gather| gather.push(chunk.clone())) {
+        self.add(chunk, Gather::push);
+    }
+
+    /// See [`Gather::push_charged`].
+    pub fn push_charged(&mut self, part: Bytes) {
+        self.add(part, Gather::push_charged);
+    }
+
+    fn add(&mut self, chunk: Bytes, push: impl Fn(&mut Gather, Bytes) -> Result<(), Overflow>) {
+        if let Err(why) = self.held.as_mut().map_or(Ok(()), |gather| push(gather, chunk.clone())) {
             self.give_up(why, &chunk);
         } else if let Err(discarded) = &mut self.held {
             discarded.extend(&chunk);

@@ -109,7 +109,7 @@ impl SseParser {
         match &line[..colon] {
             b"data" => {
                 self.begin_data_line();
-                self.data.push(value);
+                self.data.push_charged(value);
             }
             b"event" => self.name = value,
             b"id" if !value.contains(&0) => self.id = Some(value),

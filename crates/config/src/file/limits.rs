@@ -16,6 +16,9 @@ pub(crate) struct LimitsTable {
     /// The most pages in one list of one server.
     #[schemars(extend("default" = Limits::default().list_pages))]
     pub list_pages: Option<Setting<NonZeroUsize>>,
+    /// The most memory that one list of one server may take.
+    #[schemars(extend("default" = format!("{}MiB", Limits::default().list_size >> 20)))]
+    pub list_size: Option<Setting<Size>>,
     /// The most processes or sessions of one server, over all users.
     #[schemars(extend("default" = Limits::default().connections_per_server))]
     pub connections_per_server: Option<Setting<NonZeroUsize>>,
@@ -49,13 +52,16 @@ pub(crate) struct LimitsTable {
     /// The most resources that one user is subscribed to.
     #[schemars(extend("default" = Limits::default().subscriptions_per_user))]
     pub subscriptions_per_user: Option<Setting<NonZeroUsize>>,
+    /// The most idle sessions of one user that stay in memory. The others lose only their log level.
+    #[schemars(extend("default" = Limits::default().idle_sessions_per_user))]
+    pub idle_sessions_per_user: Option<Setting<NonZeroUsize>>,
     /// The most open connections from clients.
     #[schemars(extend("default" = Limits::default().client_connections))]
     pub client_connections: Option<Setting<NonZeroUsize>>,
     /// How long a client may idle, dawdle over a request, or leave a reply unread.
     #[schemars(extend("default" = shown(Limits::default().client_timeout)))]
     pub client_timeout: Option<Setting<Duration>>,
-    /// The most that the URL and headers of one request may take.
+    /// The most that the URL and headers of one request may take, up to 256 KiB.
     #[schemars(extend("default" = format!("{}KiB", Limits::default().header_size >> 10)))]
     pub header_size: Option<Setting<Size>>,
     /// How deeply the arrays and objects of a message may nest, from 16 to 512.

@@ -1,6 +1,9 @@
 use super::reader::{Reader, Result};
 use crate::{Limits, file::LimitsTable};
 
+/// The HTTP library refuses a head of about 400 KiB by itself.
+const LARGEST_HEADER: usize = 256 << 10;
+
 impl Reader<'_> {
     pub(super) fn limits(&mut self, table: LimitsTable, max_message: usize) -> Result<Limits> {
         let mut limits = Limits::default();
@@ -16,6 +19,7 @@ impl Reader<'_> {
             calls_per_user_and_server,
             streams_per_user,
             subscriptions_per_user,
+            idle_sessions_per_user,
             client_connections,
             ..
         } = &mut limits;
@@ -35,6 +39,7 @@ impl Reader<'_> {
             ),
             ("streams_per_user", table.streams_per_user, streams_per_user),
             ("subscriptions_per_user", table.subscriptions_per_user, subscriptions_per_user),
+            ("idle_sessions_per_user", table.idle_sessions_per_user, idle_sessions_per_user),
             ("client_connections", table.client_connections, client_connections),
         ] {
             self.update(&format!("limits.{key}"), setting, target)?;
@@ -46,8 +51,14 @@ impl Reader<'_> {
         ] {
             self.update(&format!("limits.{key}"), setting, target)?;
         }
-        if let Some(size) = self.value("limits.header_size", table.header_size.as_ref())? {
-            limits.header_size = size.0;
+        if let Some(size) = self.value("limits.list_size", table.list_size.as_ref())? {
+            limits.list_size = size.0;
+        }
+        if let Some(setting) = &table.header_size {
+            limits.header_size = self.required("limits.header_size", setting)?.0;
+            if limits.header_size > LARGEST_HEADER {
+                return Err(self.refuse("limits.header_size", setting, "expected at most 256KiB"));
+            }
         }
         if let Some(setting) = &table.nesting {
             limits.nesting = self.required("limits.nesting", setting)?.get();

@@ -164,7 +164,7 @@ impl Endpoint {
             let Some(endpoint) = endpoint.upgrade() else { return };
             endpoint.gateway.setup.load().door.keys.expire();
             endpoint.gateway.throttle.sweep();
-            endpoint.sessions.sweep();
+            endpoint.sessions.sweep(endpoint.gateway.config().limits.idle_sessions_per_user);
             endpoint.parking.sweep(endpoint.gateway.stopping.is_cancelled());
         }
     }

@@ -125,6 +125,10 @@ impl Routed {
             Ok(places) => places,
             Err(full) => return Failure::from(full).into(),
         };
+        // Only now, so that the limits on calls also bound those that wait here.
+        if let Err(failure) = self.record.wait_for_room().await {
+            return failure.into();
+        }
         if let Some(refusal) = self.withheld() {
             return refusal.into();
         }

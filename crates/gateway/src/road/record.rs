@@ -53,10 +53,7 @@ struct Place {
 impl Routed {
     /// Every step of [`run`](Self::run), within the call's row.
     pub(super) async fn run_recorded(mut self, rounds: Rounds, events: Events) -> Outcome {
-        let outcome = match self.record.wait_for_room().await {
-            Ok(()) => self.run(rounds, events).await,
-            Err(failure) => failure.into(),
-        };
+        let outcome = self.run(rounds, events).await;
         self.record.end(&outcome);
         outcome
     }
@@ -143,7 +140,11 @@ impl Record {
         } else {
             self.settle(audit::Outcome::Failed, error.to_string());
         }
-        let _refused_anyway = self.wait_for_room().await;
+        let place =
+            self.gateway.load.unrouted_call(self.caller.user(), &self.gateway.config().limits);
+        if place.is_some() {
+            let _refused_anyway = self.wait_for_room().await;
+        }
         error
     }
 

@@ -6,12 +6,15 @@ use policy::Action;
 use servers::Subscription;
 use wire::{
     Json, Object,
-    call::{Call, Failure, Outcome},
+    call::{Call, Failure, FailureKind, Outcome, Ran},
     method,
 };
 
 use super::{Routed, facts::facts};
 use crate::{Caller, Gateway, Place, changes::Note};
+
+/// A subscription keeps its URI, in several places.
+const LONGEST_URI: usize = 8 << 10;
 
 /// A client's subscription to one resource, which ends when this is dropped.
 pub struct Watch {
@@ -52,6 +55,10 @@ impl Gateway {
 
 impl Routed {
     async fn subscribe(&mut self, own_uri: &str) -> Result<Subscription, Outcome> {
+        if own_uri.len() > LONGEST_URI {
+            let cause = format!("The URI of a subscription may take {LONGEST_URI} bytes");
+            return Err(Failure::new(FailureKind::TooLarge, Ran::No, cause).into());
+        }
         self.record.wait_for_room().await?;
         let decision = self.decide();
         self.record.decided(&decision);

@@ -20,6 +20,9 @@ const POLL_SILENT: Duration = Duration::from_mins(1);
 const SHORTEST_REST: Duration = Duration::from_millis(50);
 const LONGEST_REST: Duration = Duration::from_secs(10);
 
+/// About the memory that each member of an entry takes beside its text.
+const MEMBER_BYTES: usize = 64;
+
 #[derive(Debug, thiserror::Error)]
 enum ListError {
     #[error("refused: {0}")]
@@ -89,7 +92,7 @@ impl Connection {
 
     async fn read_list(&self, kind: ListKind) -> Result<Vec<Object>, ListError> {
         let limits = &self.settings.limits;
-        let mut pages = Pages::new(kind, limits.list_entries, self.settings.max_message);
+        let mut pages = Pages::new(kind, limits.list_entries, limits.list_size);
         let mut params = Object::new();
         for _ in 0..limits.list_pages {
             let patience = Patience::fixed(self.config.start_timeout);
@@ -124,35 +127,66 @@ struct Pages {
     bytes_left: usize,
     seen: HashSet<Json>,
     cursors: HashSet<Json>,
+    has_skipped: bool,
 }
 
 impl Pages {
-    fn new(kind: ListKind, max_entries: usize, max_message: usize) -> Self {
+    fn new(kind: ListKind, max_entries: usize, bytes_left: usize) -> Self {
         let (entries, seen, cursors) = Default::default();
-        let bytes_left = max_message.saturating_mul(4).max(32 << 20);
-        Self { kind, entries, max_entries, bytes_left, seen, cursors }
+        Self { kind, entries, max_entries, bytes_left, seen, cursors, has_skipped: false }
     }
 
     /// Returns the cursor of the next page, if there is one to read.
     fn add(&mut self, page: &Object) -> Result<Option<Json>, Fault> {
         let member = self.kind.member();
+        let most = self.max_entries.saturating_add(1);
         // Go writes an empty list as `null`.
-        let items = |list: Json| if list.is_null() { Some(Vec::new()) } else { list.items() };
+        let items =
+            |list: Json| if list.is_null() { Some(Vec::new()) } else { list.first_items(most) };
         let items = page.get(member).and_then(items);
         let items = items.ok_or_else(|| Fault::BadReply(format!("its list has no {member:?}")))?;
         for item in items.iter().map(Json::detached) {
             let size = item.as_bytes().len();
-            let Some(entry) = item.object().filter(|_| self.seen.insert(item)) else { continue };
-            if self.entries.len() >= self.max_entries || size > self.bytes_left {
-                let kept = self.entries.len();
-                tracing::warn!(member, kept, "cut a list at limits.list_entries or for its size");
-                return Ok(None);
+            let Some(entry) = item.narrow_object() else {
+                if !std::mem::replace(&mut self.has_skipped, true) {
+                    tracing::warn!(
+                        member,
+                        "skipped an entry: it is no object, or has too many members"
+                    );
+                }
+                continue;
+            };
+            if !self.seen.insert(item) {
+                continue;
+            }
+            let size = size + entry.len() * MEMBER_BYTES;
+            if self.entries.len() >= self.max_entries {
+                return Ok(self.cut("list_entries"));
+            }
+            if size > self.bytes_left {
+                return Ok(self.cut("list_size"));
             }
             self.bytes_left -= size;
             self.entries.push(entry);
         }
+        if items.len() == most {
+            return Ok(self.cut("list_entries"));
+        }
         let cursor = page.get("nextCursor").filter(|cursor| !cursor.is_null());
-        Ok(cursor.filter(|cursor| self.cursors.insert(cursor.detached())))
+        let Some(cursor) = cursor else { return Ok(None) };
+        // Cursors are kept too, to notice one that comes again.
+        let Some(left) = self.bytes_left.checked_sub(cursor.as_bytes().len()) else {
+            return Ok(self.cut("list_size"));
+        };
+        self.bytes_left = left;
+        Ok(self.cursors.insert(cursor.detached()).then_some(cursor))
+    }
+
+    /// Says so, and returns no cursor.
+    fn cut(&self, setting: &str) -> Option<Json> {
+        let (member, kept) = (self.kind.member(), self.entries.len());
+        tracing::warn!(member, kept, "cut a list at limits.{setting}");
+        None
     }
 }
 

@@ -22,6 +22,9 @@ use crate::{
 /// How long `server/discover` has to itself, and `initialize` to show that it was served as well.
 const SILENCE: Duration = Duration::from_millis(750);
 
+/// The most that is kept of each thing that a server says about itself. Every connection holds a copy.
+const GREETING_MEMBER: usize = 1 << 20;
+
 /// What is remembered of a server, so that later connections skip the probe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Dialect {
@@ -278,15 +281,23 @@ async fn initialize(peer: &Peer, revision: Revision) -> Result<Box<Offer>, Fault
 }
 
 fn greeting(peer: &Peer, revision: Revision, result: &Object) -> Box<Offer> {
-    let result = result.to_json().detached();
-    let info = result.at(&[meta::META, meta::SERVER_INFO]).or_else(|| result.at(&["serverInfo"]));
-    let result = result.object().unwrap_or_default();
+    let kept = |member: &str, value: Option<Json>| {
+        let value = value?;
+        if value.as_bytes().len() > GREETING_MEMBER {
+            tracing::warn!("left out its {member}: over {GREETING_MEMBER} bytes");
+            return None;
+        }
+        Some(value.detached())
+    };
+    let member = |name| kept(name, result.get(name));
+    let info = result.object(meta::META).and_then(|meta| meta.get(meta::SERVER_INFO));
+    let info = kept("serverInfo", info.or_else(|| result.get("serverInfo")));
     Box::new(Offer {
         revision,
         transport: peer.link.transport(),
-        capabilities: result.object("capabilities").unwrap_or_default(),
+        capabilities: member("capabilities").and_then(|it| it.object()).unwrap_or_default(),
         info: info.filter(Json::is_object),
-        instructions: result.str("instructions").map(String::from),
+        instructions: member("instructions").and_then(|text| text.as_str().map(String::from)),
         origin: peer.origin.clone(),
         lists: Default::default(),
     })

@@ -41,7 +41,13 @@ fn essence(config: &config::Server) -> config::Server {
 
 /// The limits that a connection keeps from when it opened.
 fn essential_limits(limits: &config::Limits) -> impl PartialEq {
-    (limits.list_entries, limits.list_pages, limits.question_timeout, limits.question_rounds)
+    (
+        limits.list_entries,
+        limits.list_pages,
+        limits.list_size,
+        limits.question_timeout,
+        limits.question_rounds,
+    )
 }
 
 pub(super) struct Run {

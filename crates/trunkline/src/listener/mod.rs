@@ -22,6 +22,8 @@ use crate::error::Error;
 
 /// How long a connection over the limit gets to hear so.
 const SURPLUS_TIMEOUT: Duration = Duration::from_secs(2);
+/// Headers that are too large by less than this are read, so that the refusal can say why.
+const HEADER_SLACK: usize = 32 << 10;
 /// After a restart, every client reconnects at once.
 const BACKLOG: u32 = 4096;
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
@@ -116,6 +118,7 @@ async fn serve(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(terms.patience)
+            .max_header_size(terms.header_size + HEADER_SLACK)
             .keep_alive(!terms.is_surplus)
             .writev(true)
             .serve_connection(

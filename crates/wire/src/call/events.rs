@@ -84,11 +84,11 @@ impl Events {
             }
         }
         drop(mailbox);
-        self.note(params.size(), Event::Progress(params));
+        self.note(params.size(), Event::Progress(params.compacted()));
     }
 
     pub fn log(&self, params: Object) {
-        self.note(params.size(), Event::Log(params));
+        self.note(params.size(), Event::Log(params.compacted()));
     }
 
     fn note(&self, size: usize, event: Event) {

@@ -2,8 +2,12 @@ use std::{borrow::Cow, collections::HashSet, fmt, ops::Range};
 
 use bytes::Bytes;
 
-use super::{Json, JsonError, scan::Scanner, value::decode_string};
-use crate::Rope;
+use super::{
+    Json, JsonError,
+    scan::{MAX_MEMBERS, Scanner},
+    value::decode_string,
+};
+use crate::{Rope, gather::SMALL};
 
 /// A JSON object, opened one level: members keep their order, and values their bytes.
 ///
@@ -75,12 +79,15 @@ impl Object {
     ) -> Result<(Self, Option<Self>), JsonError> {
         let mut inner = None;
         let mut scanner = Scanner::checked(&text)?;
-        let members = Self::scan(&text, &mut scanner, |scanner, key| {
+        let members = Self::scan(&text, &mut scanner, MAX_MEMBERS, |scanner, key| {
             if scanner.peek() != Some(b'{') || !open.iter().any(|name| name.as_bytes() == key) {
-                return scanner.value();
+                return scanner.narrow_value();
             }
             let start = scanner.position();
-            let members = Self::scan(&text, scanner, |scanner, _| scanner.value())?;
+            let members = Self::scan(&text, scanner, MAX_MEMBERS, |scanner, key| match key {
+                b"_meta" => scanner.narrow_value(),
+                _ => scanner.value(),
+            })?;
             inner = Some(Self { source: text.clone(), members });
             Ok(start..scanner.position())
         })?;
@@ -89,18 +96,24 @@ impl Object {
     }
 
     pub(super) fn of_valid(source: Bytes) -> Option<Self> {
-        let members =
-            Self::scan(&source, &mut Scanner::new(&source), |scanner, _| scanner.value()).ok()?;
+        let members = Self::scan(&source, &mut Scanner::new(&source), usize::MAX, |scanner, _| {
+            scanner.value()
+        })
+        .ok()?;
         Some(Self { source, members })
     }
 
     fn scan<'a>(
         source: &Bytes,
         scanner: &mut Scanner<'a>,
+        most: usize,
         mut value: impl FnMut(&mut Scanner<'a>, &[u8]) -> Result<Range<usize>, JsonError>,
     ) -> Result<Vec<Member>, JsonError> {
         let mut members = Vec::with_capacity(6);
         scanner.members(|scanner, place, escaped| {
+            if members.len() == most {
+                return Err(JsonError::TooWide);
+            }
             let key = if escaped {
                 Key::spelt(Json(source.slice(place.start - 1..=place.end)))
             } else {
@@ -297,6 +310,11 @@ impl Object {
                 Value::Set(json) => json.write(out),
             }
         }
+    }
+
+    /// See [`Json::compacted`].
+    pub fn compacted(self) -> Self {
+        if self.size() > SMALL { self } else { self.to_json().detached().object().unwrap_or(self) }
     }
 
     pub fn to_json(&self) -> Json {

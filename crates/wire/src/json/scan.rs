@@ -10,6 +10,10 @@ use super::skip;
 /// The most that [`set_nesting`] allows. It bounds the stack of whatever descends into a value.
 pub const MAX_DEPTH: usize = 512;
 
+/// The most members in an object that stays open for as long as its message does. An open member takes
+/// ten times the memory of a short one's text.
+pub const MAX_MEMBERS: usize = 1000;
+
 static NESTING: AtomicUsize = AtomicUsize::new(MAX_DEPTH);
 
 /// Sets how deeply arrays and objects may nest in what this process parses from now on.
@@ -27,6 +31,8 @@ pub enum JsonError {
     Truncated,
     #[error("the JSON nests deeper than limits.nesting ({} levels)", NESTING.load(Relaxed))]
     TooDeep,
+    #[error("a message, or its params, result, error or _meta, has over {MAX_MEMBERS} members")]
+    TooWide,
 }
 
 type Scanned<T> = Result<T, JsonError>;
@@ -104,6 +110,19 @@ impl<'a> Scanner<'a> {
             scanner.expect(b':')?;
             visit(scanner, key, escaped)
         })
+    }
+
+    /// As [`value`](Self::value), but an object may have only [`MAX_MEMBERS`].
+    pub fn narrow_value(&mut self) -> Scanned<Range<usize>> {
+        if self.peek() != Some(b'{') {
+            return self.value();
+        }
+        let (start, mut count) = (self.at, 0);
+        self.members(|scanner, _, _| {
+            count += 1;
+            if count > MAX_MEMBERS { Err(JsonError::TooWide) } else { scanner.value().map(drop) }
+        })?;
+        Ok(start..self.at)
     }
 
     /// Passes over an array. `visit` must consume each item.

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{JsonError, Object, scan::Scanner};
-use crate::Rope;
+use crate::{Rope, gather::SMALL};
 
 /// One valid JSON value, as written. Cheap to clone; equal only to the same spelling.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -64,6 +64,12 @@ impl Json {
         Self(Bytes::copy_from_slice(&self.0))
     }
 
+    /// For what may wait long. A small value lets go of the buffer it was read from; a large one stays
+    /// where it counts as bytes in flight.
+    pub fn compacted(&self) -> Self {
+        if self.0.len() > SMALL { self.clone() } else { self.detached() }
+    }
+
     pub fn is_null(&self) -> bool {
         self.0.starts_with(b"n")
     }
@@ -105,10 +111,23 @@ impl Json {
         self.is_object().then(|| Object::of_valid(self.0.clone())).flatten()
     }
 
+    /// As [`object`](Self::object), for one that has no more members than a message may have.
+    pub fn narrow_object(&self) -> Option<Object> {
+        Scanner::new(&self.0).narrow_value().ok().and_then(|_| self.object())
+    }
+
     pub fn items(&self) -> Option<Vec<Json>> {
+        self.first_items(usize::MAX)
+    }
+
+    /// Takes no memory for the items after the first `most`.
+    pub fn first_items(&self, most: usize) -> Option<Vec<Json>> {
         let mut items = Vec::new();
         let scanned = Scanner::new(&self.0).items(|scanner| {
-            items.push(Self(self.0.slice(scanner.value()?)));
+            let place = scanner.value()?;
+            if items.len() < most {
+                items.push(Self(self.0.slice(place)));
+            }
             Ok(())
         });
         scanned.ok().map(|()| items)

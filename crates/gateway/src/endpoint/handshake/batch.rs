@@ -19,9 +19,6 @@ use crate::{
     },
 };
 
-/// Every member runs at once, and every response is held until the last.
-const MAX_MEMBERS: usize = 1000;
-
 pub struct Batch {
     members: SelectAll<BoxStream<'static, Turn>>,
     responses: Rope,
@@ -37,9 +34,6 @@ impl Batch {
     ) -> Result<Self, Refusal> {
         if session.revision > Revision::V2025_03_26 {
             return Err(Refusal::Batch);
-        }
-        if messages.len() > MAX_MEMBERS {
-            return Err(Refusal::LongBatch { limit: MAX_MEMBERS });
         }
         let member = |message: Result<Message, MessageError>| {
             let (endpoint, caller, session) = (endpoint.clone(), caller.clone(), session.clone());

@@ -93,6 +93,8 @@ impl Endpoint {
         let pipe = pipe.filter(|pipe| pipe.session.lock().user == *visit.caller.user());
         let pipe = pipe.ok_or(Refusal::UnknownSession { id: None })?;
 
+        // A client that does not read gets nothing more started, or its replies would pile up.
+        drop(pipe.out.reserve().await);
         let payload = read_payload(&self.gateway, visit, body).await?;
         let (caller, session) = (&visit.caller, pipe.session.lock().clone());
         match payload {

@@ -21,6 +21,7 @@ const PURPOSE: &str = "session";
 const CAPABILITIES_BYTES: usize = 1536;
 const NAME_CHARS: usize = 64;
 const OPEN_URLS: usize = 64;
+const URL_ID_BYTES: usize = 4096;
 
 /// What was agreed in `initialize`. Sealed, it is the session id, so it outlives the gateway.
 pub struct Opening {
@@ -36,15 +37,15 @@ impl Opening {
                 asked.parse().ok().filter(|asked: &Revision| asked.era() == Era::Handshake);
             spoken.unwrap_or(Revision::LATEST_HANDSHAKE)
         });
-        let info = params.object("clientInfo").map(|info| {
+        let object = |key| params.get(key)?.narrow_object();
+        let info = object("clientInfo").map(|info| {
             let short = |key| {
                 info.str(key).unwrap_or_default().chars().take(NAME_CHARS).collect::<String>()
             };
             Object::new().with("name", short("name")).with("version", short("version")).to_json()
         });
-        let capabilities = ClientCapabilities(
-            within_size(params.object("capabilities").unwrap_or_default()).to_json(),
-        );
+        let capabilities =
+            ClientCapabilities(within_size(object("capabilities").unwrap_or_default()).to_json());
         Self { revision, client: Arc::new(Client { id: auth::random_id(), info, capabilities }) }
     }
 
@@ -190,7 +191,8 @@ impl Activity {
         if self.urls.len() == OPEN_URLS {
             self.urls.pop_front();
         }
-        self.urls.extend(elicitation.str("elicitationId").map(String::from));
+        let id = elicitation.str("elicitationId").filter(|id| id.len() <= URL_ID_BYTES);
+        self.urls.extend(id.map(String::from));
     }
 
     pub fn was_sent_to_url(&self, elicitation: &Object) -> bool {

@@ -2,7 +2,7 @@
 //! costs nothing.
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -74,7 +74,7 @@ impl Sessions {
         session.end();
     }
 
-    pub fn sweep(&self) {
+    pub fn sweep(&self, idle_per_user: usize) {
         self.opened.retain(|_, session| {
             let in_use = Arc::strong_count(session) > 1;
             let mut activity = session.activity();
@@ -82,5 +82,34 @@ impl Sessions {
             let has_record = activity.log_level.is_some() || !activity.watches.is_empty();
             activity.idle < if has_record { FORGET_RECORD_AFTER } else { FORGET_AFTER }
         });
+        if self.opened.len() > idle_per_user {
+            self.forget_surplus(idle_per_user);
+        }
+    }
+
+    /// Those with no log level go first, then the longest idle. Subscriptions have their own limit.
+    fn forget_surplus(&self, idle_per_user: usize) {
+        let mut by_user = HashMap::<_, Vec<_>>::new();
+        for session in self.opened.iter() {
+            let activity = session.activity();
+            if activity.idle > 0 && activity.watches.is_empty() {
+                let rank = (activity.log_level.is_none(), activity.idle);
+                by_user.entry(session.user.clone()).or_default().push((rank, session.client.id));
+            }
+        }
+        let surplus: HashSet<_> = (by_user.into_values())
+            .filter(|own| own.len() > idle_per_user)
+            .flat_map(|mut own| {
+                own.select_nth_unstable(idle_per_user);
+                own.into_iter().skip(idle_per_user).map(|(_, id)| id)
+            })
+            .collect();
+        if !surplus.is_empty() {
+            self.opened.retain(|_, session| {
+                !surplus.contains(&session.client.id)
+                    || Arc::strong_count(session) > 1
+                    || session.activity().idle == 0
+            });
+        }
     }
 }

@@ -48,8 +48,6 @@ pub enum Refusal {
     UnknownRevision { id: Option<Json> },
     #[error("Only revisions up to 2025-03-26 have batches.")]
     Batch,
-    #[error("A batch may hold {limit} messages. None of these ran.")]
-    LongBatch { limit: usize },
 }
 
 impl Refusal {
@@ -59,7 +57,9 @@ impl Refusal {
             Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
             Self::NotAdmitted | Self::Confined(_) => StatusCode::FORBIDDEN,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
-            Self::TooLarge { .. } | Self::LongBatch { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge { .. } | Self::Malformed(MessageError::LongBatch) => {
+                StatusCode::PAYLOAD_TOO_LARGE
+            }
             Self::NoRoom | Self::Crowded => StatusCode::SERVICE_UNAVAILABLE,
             Self::Full(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::LargeHeaders { .. } => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,

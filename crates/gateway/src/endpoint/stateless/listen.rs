@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use futures_util::{future::join_all, stream};
+use futures_util::{StreamExt, stream};
 use http::Response;
-use wire::{Json, ListKind, Object, Rope, RpcError, meta, method, sse};
+use wire::{
+    ClientCapabilities, Json, ListKind, Object, Rope, RpcError,
+    call::{Client, FailureKind, Outcome},
+    code, meta, method, sse,
+};
 
 use super::{Promised, reply, request::Request, tasks::Followed};
 use crate::{
@@ -18,6 +22,8 @@ use crate::{
     },
     road::Watch,
 };
+
+const SUBSCRIBED_AT_ONCE: usize = 256;
 
 struct Listen {
     id: Json,
@@ -36,7 +42,7 @@ impl Endpoint {
         id: Json,
         request: Request,
     ) -> Result<Response<Body>, RpcError> {
-        let wanted = request.params.object("notifications");
+        let wanted = request.params.get("notifications").and_then(|it| it.narrow_object());
         let wanted = wanted.ok_or_else(|| invalid_params("notifications must be an object"))?;
         let feed = Feed::open(self.gateway.clone(), caller.clone(), Fingerprints::default());
 
@@ -46,10 +52,7 @@ impl Endpoint {
         {
             agreed.set(flag, true);
         }
-        let uris =
-            wanted.get("resourceSubscriptions").and_then(|uris| uris.items()).unwrap_or_default();
-        let watches = join_all(uris.into_iter().map(|uri| self.gateway.watch(caller, uri))).await;
-        let watches: Vec<_> = watches.into_iter().flatten().collect();
+        let watches = self.watch_all(caller, &wanted).await?;
         if !watches.is_empty() {
             agreed.set(
                 "resourceSubscriptions",
@@ -57,8 +60,14 @@ impl Endpoint {
             );
         }
 
-        let tasks =
-            Followed::open(&self.gateway, caller, request.client, &wanted, &mut agreed).await?;
+        // The stream may last for days, and should not hold its request for so long.
+        let id = id.compacted();
+        let client = Arc::new(Client {
+            id: request.client.id,
+            info: request.client.info.as_ref().map(Json::compacted),
+            capabilities: ClientCapabilities(request.client.capabilities.0.compacted()),
+        });
+        let tasks = Followed::open(&self.gateway, caller, client, &wanted, &mut agreed).await?;
 
         let listen = Listen { id, feed, agreed, watches, tasks, promised: self.promised.clone() };
         let acknowledged = listen
@@ -74,6 +83,37 @@ impl Endpoint {
             })
         });
         Ok(event_stream(Some(acknowledged), rest))
+    }
+
+    /// Leaves out the resources that cannot be had. Want of room fails the whole, since a retry may help.
+    async fn watch_all(
+        &self,
+        caller: &Arc<Caller>,
+        wanted: &Object,
+    ) -> Result<Vec<Watch>, RpcError> {
+        let limit = self.gateway.config().limits.subscriptions_per_user;
+        let uris = wanted.get("resourceSubscriptions");
+        let uris =
+            uris.and_then(|uris| uris.first_items(limit.saturating_add(1))).unwrap_or_default();
+        if uris.len() > limit {
+            return Err(invalid_params(format!(
+                "resourceSubscriptions holds more than limits.subscriptions_per_user ({limit})"
+            )));
+        }
+        let mut attempts = stream::iter(uris)
+            .map(|uri| self.gateway.watch(caller, uri))
+            .buffered(SUBSCRIBED_AT_ONCE);
+        let mut watches = Vec::new();
+        while let Some(attempt) = attempts.next().await {
+            match attempt {
+                Ok(watch) => watches.push(watch),
+                Err(Outcome::Failed(failure)) if failure.kind == FailureKind::Busy => {
+                    return Err(RpcError::new(code::INTERNAL_ERROR, failure));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(watches)
     }
 }
 

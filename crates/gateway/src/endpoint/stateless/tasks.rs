@@ -137,7 +137,10 @@ impl Followed {
         wanted: &Object,
         agreed: &mut Object,
     ) -> Result<Self, RpcError> {
-        let ids = wanted.get("taskIds").and_then(|ids| ids.items()).unwrap_or_default();
+        let ids = wanted
+            .get("taskIds")
+            .and_then(|ids| ids.first_items(FOLLOWED_PER_LISTEN + 1))
+            .unwrap_or_default();
         if !ids.is_empty() && !client.capabilities.has_extension(EXTENSION) {
             return Err(missing_capability());
         }

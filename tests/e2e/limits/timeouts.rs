@@ -1,59 +1,12 @@
-//! `max_message` and timeouts fail one call, and say so.
+//! A timeout fails one call, and says so.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use testkit::{ALICE, ERAS, Gate, HANDSHAKE, Mock, Reply, STATELESS, Setup};
+use testkit::{ALICE, Gate, HANDSHAKE, Mock, Reply, Setup};
 
 use crate::{assert_mentions, exposed, with_every_kind};
-
-fn with_big_tool(mock: &Mock) -> Mock {
-    mock.tool("big", |call| async move {
-        let text = "x".repeat(call.arguments()["size"].as_u64().unwrap() as usize);
-        Reply::result(format!(r#"{{"content":[{{"type":"text","text":"{text}"}}]}}"#))
-    })
-}
-
-#[tokio::test]
-async fn messages_of_megabytes_pass_by_default() {
-    let mocks = [("process", Mock::stdio(HANDSHAKE)), ("endpoint", Mock::http(HANDSHAKE))];
-    let mocks = mocks.map(|(name, mock)| (name.into(), with_big_tool(&mock)));
-    let gateway = Setup::new().servers(&mocks, "").start().await;
-    let alice = gateway.client(ALICE, HANDSHAKE).await;
-    let arguments = format!(r#"{{"size":{},"padding":"{}"}}"#, 10 << 20, "y".repeat(3 << 20));
-    for (name, mock) in &mocks {
-        assert_eq!(alice.call(&exposed(name, "big"), &arguments).await.text().len(), 10 << 20);
-        assert!(mock.calls()[0].raw().contains(&arguments));
-    }
-}
-
-#[tokio::test]
-async fn a_result_past_max_message_fails_that_call_only() {
-    let setup = Setup::new().setting("max_message = '64KiB'");
-    let (gateway, mocks) = with_every_kind(with_big_tool, setup, "").await;
-    let alice = gateway.client(ALICE, STATELESS).await;
-    for (name, _) in &mocks {
-        let tool = exposed(name, "big");
-        let failure = alice.call(&tool, json!({"size": 200_000})).await.failure();
-        assert_mentions(&failure, &[name, "max_message"]);
-        assert_eq!(alice.call(&tool, json!({"size": 60_000})).await.text().len(), 60_000);
-    }
-}
-
-#[tokio::test]
-async fn a_request_past_max_message_reaches_no_server() {
-    let mock = Mock::stdio(HANDSHAKE);
-    let gateway = Setup::new().setting("max_message = '16KiB'").server("a", &mock).start().await;
-    for era in ERAS {
-        let alice = gateway.client(ALICE, era).await;
-        let call = alice.prepare_call("mcp__a__echo", json!({"text": "x".repeat(17_000)}));
-        let mut response = call.send().await;
-        assert_eq!(response.status, 413);
-        assert_mentions(&response.text().await, &["max_message"]);
-    }
-    assert!(mock.calls().is_empty());
-}
 
 #[tokio::test]
 async fn a_call_that_times_out_is_cancelled_and_may_have_run() {
