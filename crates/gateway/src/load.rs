@@ -14,8 +14,8 @@ use dashmap::DashMap;
 use foldhash::{HashMap, fast::RandomState};
 use parking_lot::Mutex;
 use wire::{
-    Account, User,
-    call::{Failure, FailureKind, Ran},
+    Account, RpcError, User,
+    call::{Failure, FailureKind, Outcome, Ran},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -74,7 +74,17 @@ struct Usage {
     by_server: Mutex<HashMap<Arc<str>, [Arc<Counter>; 2]>>,
     streams: Arc<Counter>,
     subscriptions: Arc<Counter>,
-    bytes: Arc<Account>,
+    requests: Share,
+    replies: Share,
+}
+
+/// A quarter of the bytes in flight.
+struct Share(Arc<Account>);
+
+impl Default for Share {
+    fn default() -> Self {
+        Self(Account::part(4).into())
+    }
 }
 
 impl Load {
@@ -151,6 +161,20 @@ impl Load {
 
     /// What a user's large requests are charged to.
     pub fn bytes(&self, user: &User) -> Arc<Account> {
-        self.with_usage(user, |usage| usage.bytes.clone())
+        self.with_usage(user, |usage| usage.requests.0.clone())
+    }
+
+    /// Charges a large reply to its user until it is sent, so that one who does not read cannot take all
+    /// the memory. One that does not fit becomes a failure.
+    pub fn charge_reply(&self, user: &User, outcome: &mut Outcome) {
+        let (reply, ran) = match outcome {
+            Outcome::Result(reply) => (reply, Ran::Yes),
+            Outcome::InputRequired(reply) | Outcome::Error(RpcError(reply)) => (reply, Ran::Maybe),
+            Outcome::Task(_) | Outcome::Failed(_) => return,
+        };
+        if reply.charge_to(|| self.with_usage(user, |usage| usage.replies.0.clone())).is_err() {
+            let cause = "The reply was dropped: your unread replies fill your share of limits.bytes_in_flight";
+            *outcome = Failure::new(FailureKind::Busy, ran, cause).into();
+        }
     }
 }

@@ -25,7 +25,9 @@ pub(crate) enum Fault {
     Status(StatusCode),
     #[error("sent a message larger than max_message ({0} bytes)")]
     TooLarge(usize),
-    #[error("sent a large message while others filled the gateway's limits.bytes_in_flight")]
+    #[error(
+        "sent a large message while others filled limits.bytes_in_flight, or its share of that"
+    )]
     NoRoom,
     #[error("broke the protocol: {0}")]
     BadReply(String),

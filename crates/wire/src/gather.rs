@@ -12,7 +12,7 @@ use bytes::Bytes;
 pub(crate) const SMALL: usize = 64 << 10;
 
 /// Memory is the process's, so its account is too.
-static IN_FLIGHT: Account = Account(AtomicUsize::new(0));
+static IN_FLIGHT: Account = Account::part(1);
 static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 pub fn set_bytes_in_flight(limit: usize) {
@@ -21,7 +21,7 @@ pub fn set_bytes_in_flight(limit: usize) {
 
 /// The bytes that large messages hold right now.
 pub fn bytes_in_flight() -> usize {
-    IN_FLIGHT.0.load(Relaxed)
+    IN_FLIGHT.held.load(Relaxed)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,24 +33,60 @@ pub enum Overflow {
 }
 
 /// Counts the bytes of the messages that are charged to it, until they are dropped.
-#[derive(Debug, Default)]
-pub struct Account(AtomicUsize);
+#[derive(Debug)]
+pub struct Account {
+    held: AtomicUsize,
+    divisor: usize,
+}
+
+impl Account {
+    /// One that may hold the limit on bytes in flight, divided by `divisor`.
+    pub const fn part(divisor: usize) -> Self {
+        Self { held: AtomicUsize::new(0), divisor }
+    }
+
+    /// Adds them even if they do not fit, so that a refund is always due.
+    fn add(&self, bytes: usize) -> bool {
+        self.held.fetch_add(bytes, Relaxed) + bytes <= LIMIT.load(Relaxed) / self.divisor
+    }
+
+    /// Counts a finished message here too, until its last slice is dropped.
+    pub(crate) fn hold(self: Arc<Self>, message: Bytes) -> Result<Bytes, Overflow> {
+        let fits = self.add(message.len());
+        let held = Held { message, account: self };
+        if fits { Ok(Bytes::from_owner(held)) } else { Err(Overflow::Memory) }
+    }
+}
+
+struct Held {
+    message: Bytes,
+    account: Arc<Account>,
+}
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.message
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.account.held.fetch_sub(self.message.len(), Relaxed);
+    }
+}
 
 #[derive(Debug, Default)]
 struct Charge {
     bytes: usize,
-    /// One sender's account, which may hold a quarter of the whole.
+    /// Its sender's account.
     share: Option<Arc<Account>>,
 }
 
 impl Charge {
     fn raise_to(&mut self, bytes: usize) -> Result<(), Overflow> {
         let more = bytes - std::mem::replace(&mut self.bytes, bytes);
-        let limit = LIMIT.load(Relaxed);
-        let fits = |account: &Account, limit| account.0.fetch_add(more, Relaxed) + more <= limit;
         // Both are charged whatever the answer, since both are refunded.
-        let all_fit = fits(&IN_FLIGHT, limit)
-            & self.share.as_ref().is_none_or(|share| fits(share, limit / 4));
+        let all_fit = IN_FLIGHT.add(more) & self.share.as_ref().is_none_or(|share| share.add(more));
         if all_fit { Ok(()) } else { Err(Overflow::Memory) }
     }
 }
@@ -59,7 +95,7 @@ impl Drop for Charge {
     fn drop(&mut self) {
         if self.bytes > 0 {
             for account in [&IN_FLIGHT].into_iter().chain(self.share.as_deref()) {
-                account.0.fetch_sub(self.bytes, Relaxed);
+                account.held.fetch_sub(self.bytes, Relaxed);
             }
         }
     }

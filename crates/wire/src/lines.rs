@@ -1,8 +1,10 @@
 //! Splits a byte stream into lines, however the bytes arrive.
 
+use std::sync::Arc;
+
 use bytes::{Buf, Bytes};
 
-use crate::{Discarded, Overflow, partial::Partial};
+use crate::{Account, Discarded, Overflow, partial::Partial};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line {
@@ -33,6 +35,12 @@ impl LineSplitter {
     /// Lines end with LF, CR or CRLF, as in an event stream.
     pub(crate) fn with_any_break(limit: usize) -> Self {
         Self { cr_ends_line: true, ..Self::new(limit) }
+    }
+
+    /// Charges large lines to their sender too.
+    pub fn sent_by(mut self, sender: &Arc<Account>) -> Self {
+        self.partial.charge_to(sender);
+        self
     }
 
     /// Adds bytes. Drain [`next_line`](Self::next_line) first, and nothing is copied for a line that

@@ -1,9 +1,11 @@
 //! A message on a channel that calls share. One that cannot be held must be passed over, so that the
 //! next can be read.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
-use crate::{Gather, Overflow};
+use crate::{Account, Gather, Overflow};
 
 /// How much of each end of a discarded message is kept. A JSON-RPC id stands near one of them.
 const KEPT: usize = 256;
@@ -36,12 +38,26 @@ impl Discarded {
 #[derive(Debug)]
 pub(crate) struct Partial {
     limit: usize,
+    sender: Option<Arc<Account>>,
     held: Result<Gather, Discarded>,
 }
 
 impl Partial {
     pub fn new(limit: usize) -> Self {
-        Self { limit, held: Ok(Gather::new(limit)) }
+        Self { limit, sender: None, held: Ok(Gather::new(limit)) }
+    }
+
+    /// Starts afresh, and charges each message to `sender` too.
+    pub fn charge_to(&mut self, sender: &Arc<Account>) {
+        self.sender = Some(sender.clone());
+        self.held = Ok(self.fresh());
+    }
+
+    fn fresh(&self) -> Gather {
+        match &self.sender {
+            Some(sender) => Gather::new(self.limit).sent_by(|| sender.clone()),
+            None => Gather::new(self.limit),
+        }
     }
 
     pub fn overflow(&self) -> Option<Overflow> {
@@ -74,6 +90,7 @@ impl Partial {
     }
 
     pub fn take(&mut self) -> Result<Bytes, Discarded> {
-        std::mem::replace(self, Self::new(self.limit)).held.map(Gather::finish)
+        let fresh = Ok(self.fresh());
+        std::mem::replace(&mut self.held, fresh).map(Gather::finish)
     }
 }

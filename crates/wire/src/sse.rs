@@ -1,8 +1,10 @@
 //! Server-sent events, read and written.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
-use crate::{Discarded, Line, LineSplitter, Overflow, Rope, partial::Partial};
+use crate::{Account, Discarded, Line, LineSplitter, Overflow, Rope, partial::Partial};
 
 /// A comment, which keeps proxies from closing a quiet stream.
 pub const KEEP_ALIVE: &[u8] = b":\n\n";
@@ -55,6 +57,12 @@ impl SseParser {
             last_id: None,
             retry_ms: None,
         }
+    }
+
+    /// Charges large events to their sender too.
+    pub fn sent_by(mut self, sender: &Arc<Account>) -> Self {
+        self.data.charge_to(sender);
+        Self { lines: self.lines.sent_by(sender), ..self }
     }
 
     pub fn push(&mut self, chunk: Bytes) {

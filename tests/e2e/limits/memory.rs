@@ -38,9 +38,8 @@ async fn assert_survives(mock: Mock) {
     assert_mentions(&alice.call("mcp__a__huge", "{}").await.failure(), &["max_message"]);
     assert_eq!(alice.call(ECHO, "{}").await.text(), "{}");
     let growth = peak_mib(&gateway) - before;
-    println!("{:?}: the peak grew by {growth} MiB", mock.transport);
     // A buffer that doubles up to `max_message`, and the smaller ones that it has left behind.
-    assert!(growth < 4 * 32, "the peak grew by {growth} MiB");
+    assert!(growth < 3 * 32, "the peak grew by {growth} MiB");
 }
 
 #[tokio::test]

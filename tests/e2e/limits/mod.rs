@@ -7,6 +7,7 @@ mod lists;
 #[cfg(target_os = "linux")]
 mod memory;
 mod messages;
+mod shares;
 mod streams;
 mod timeouts;
 

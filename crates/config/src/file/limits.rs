@@ -67,7 +67,7 @@ pub(crate) struct LimitsTable {
     /// How deeply the arrays and objects of a message may nest, from 16 to 512.
     #[schemars(extend("default" = Limits::default().nesting))]
     pub nesting: Option<Setting<NonZeroUsize>>,
-    /// The memory that messages over 64 KiB may hold together; one user's requests, a quarter of it.
+    /// The memory that messages over 64 KiB may hold together. Each user and server has a share.
     /// The default rises to 8 times `max_message`.
     #[schemars(extend("default" = format!("{}GiB", Limits::default().bytes_in_flight >> 30)))]
     pub bytes_in_flight: Option<Setting<Size>>,

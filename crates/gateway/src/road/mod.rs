@@ -172,6 +172,7 @@ impl Routed {
             }
             outcome = Box::pin(self.fit_task(outcome, events)).await;
         }
+        self.gateway.load.charge_reply(self.caller.user(), &mut outcome);
         self.expose_uris(&mut outcome);
         if let Some(mask) = mask::of(self.source().server.config()) {
             mask::outcome(&mask, &mut outcome);

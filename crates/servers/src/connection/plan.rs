@@ -12,7 +12,7 @@ use http::{HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio_util::task::TaskTracker;
 use url::Url;
-use wire::{Json, Object, User};
+use wire::{Account, Json, Object, User};
 
 use crate::{
     Settings,
@@ -41,6 +41,7 @@ pub(crate) struct Plan {
     pub tasks: TaskTracker,
     pub listener: Listener,
     pub stderr: Arc<Tail>,
+    pub account: Arc<Account>,
     pub user: Option<User>,
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use wire::Account;
 
 use crate::{Settings, connection::Dialect};
 
@@ -57,6 +58,8 @@ pub(super) struct Run {
     pub dialect: Mutex<Option<Dialect>>,
     /// The room that `max_concurrent` leaves.
     pub turns: Option<Semaphore>,
+    /// Half of the bytes in flight, so that a server which stalls in its replies leaves room for others.
+    pub account: Arc<Account>,
     /// Cancelled once it takes no more calls.
     pub closing: CancellationToken,
     /// What must end before the next run may start.
@@ -71,6 +74,7 @@ impl Run {
             spec,
             dialect: Mutex::default(),
             turns: turns.map(Semaphore::new),
+            account: Account::part(2).into(),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
         })

@@ -6,9 +6,9 @@ pub(crate) mod sse;
 pub(crate) mod stdio;
 mod streamable;
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
-use wire::{Message, Rope};
+use wire::{Account, Message, Rope};
 
 pub(crate) use self::{
     http::Endpoint,
@@ -42,6 +42,8 @@ pub(crate) trait Inbox: Send + Sync {
     fn reject(&self, id: u64, fault: Fault);
     /// Nothing more will come.
     fn close(&self, fault: Fault);
+    /// What the server's large messages are charged to.
+    fn account(&self) -> &Arc<Account>;
 }
 
 /// The sending side of an open transport.

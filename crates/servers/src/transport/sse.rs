@@ -63,7 +63,7 @@ impl Session {
         if !response.is_event_stream() {
             return Err(Fault::BadReply("its url serves no event stream".into()));
         }
-        let mut parser = SseParser::new(self.limit);
+        let mut parser = SseParser::new(self.limit).sent_by(inbox.account());
         while let Some(chunk) = response.chunk().await? {
             parser.push(chunk);
             while let Some(event) = parser.next_event() {

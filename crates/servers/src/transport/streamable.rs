@@ -101,7 +101,7 @@ impl Streamable {
         if response.is_event_stream() {
             return Box::pin(self.follow(response, id, request.era(), inbox)).await;
         }
-        let body = response.bytes(self.limit).await?;
+        let body = response.bytes_sent_by(self.limit, Some(inbox.account())).await?;
         response.release();
         let reply = if body.is_empty() { None } else { sort(body, id, inbox)? };
         reply.ok_or_else(|| Fault::BadReply("its response held no reply".into()))
@@ -118,7 +118,7 @@ impl Streamable {
         let mut bookmark = Bookmark::default();
         let mut fruitless = 0;
         for _ in 0..MAX_RESUMES {
-            let mut parser = SseParser::new(self.limit);
+            let mut parser = SseParser::new(self.limit).sent_by(inbox.account());
             loop {
                 match response.chunk().await {
                     Ok(Some(chunk)) => parser.push(chunk),
@@ -222,7 +222,8 @@ impl Streamable {
                     if std::mem::replace(&mut has_opened, true) {
                         reopened();
                     }
-                    let (mut parser, since) = (SseParser::new(self.limit), Instant::now());
+                    let (mut parser, since) =
+                        (SseParser::new(self.limit).sent_by(inbox.account()), Instant::now());
                     while let Ok(Some(chunk)) = response.chunk().await {
                         parser.push(chunk);
                         while let Some(event) = parser.next_event() {

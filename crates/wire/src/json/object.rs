@@ -1,4 +1,4 @@
-use std::{borrow::Cow, collections::HashSet, fmt, ops::Range};
+use std::{borrow::Cow, collections::HashSet, fmt, ops::Range, sync::Arc};
 
 use bytes::Bytes;
 
@@ -7,7 +7,7 @@ use super::{
     scan::{MAX_MEMBERS, Scanner},
     value::decode_string,
 };
-use crate::{Rope, gather::SMALL};
+use crate::{Account, Overflow, Rope, gather::SMALL};
 
 /// A JSON object, opened one level: members keep their order, and values their bytes.
 ///
@@ -310,6 +310,14 @@ impl Object {
                 Value::Set(json) => json.write(out),
             }
         }
+    }
+
+    /// Charges the message that it came in to one more account, which is asked for only if that is large.
+    pub fn charge_to(&mut self, account: impl FnOnce() -> Arc<Account>) -> Result<(), Overflow> {
+        if self.source.len() > SMALL {
+            self.source = account().hold(self.source.clone())?;
+        }
+        Ok(())
     }
 
     /// See [`Json::compacted`].

@@ -1,10 +1,12 @@
 //! What a server sends unasked: notifications, pings and questions.
 
-use std::sync::atomic::Ordering;
+use std::sync::{Arc, atomic::Ordering};
 
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use wire::{Json, ListKind, Message, Object, Reply, RpcError, code, meta, method, sampling};
+use wire::{
+    Account, Json, ListKind, Message, Object, Reply, RpcError, code, meta, method, sampling,
+};
 
 use super::Peer;
 use crate::{
@@ -46,6 +48,10 @@ impl Inbox for Peer {
 
     fn close(&self, fault: Fault) {
         self.end(fault);
+    }
+
+    fn account(&self) -> &Arc<Account> {
+        &self.account
     }
 }
 

@@ -23,7 +23,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
-use wire::{Era, Json, ListKind, Message, Object, Reply, Revision, Rope, method};
+use wire::{Account, Era, Json, ListKind, Message, Object, Reply, Revision, Rope, method};
 
 pub(super) use self::pending::Caller;
 pub(crate) use self::tasks::TaskInbox;
@@ -68,6 +68,7 @@ pub(super) struct Peer {
     question_timeout: Duration,
     tasks: TaskInboxes,
     errands: Arc<Semaphore>,
+    account: Arc<Account>,
     listener: Listener,
     span: tracing::Span,
     me: Weak<Self>,
@@ -109,6 +110,7 @@ impl Peer {
             stderr: plan.stderr.clone(),
             heard: AtomicBool::new(false),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
+            account: plan.account.clone(),
             listener: plan.listener.clone(),
             span: tracing::Span::current(),
             me: me.clone(),

@@ -277,6 +277,7 @@ impl Supervisor {
             config: self.slot.run.spec.config.clone(),
             settings: self.slot.run.spec.settings.clone(),
             tasks: self.transports.clone(),
+            account: self.slot.run.account.clone(),
             listener: Arc::new(listener),
             stderr: Tail::copied_to(self.keeper.stderr.clone()),
             user: self.slot.owner.get().cloned(),

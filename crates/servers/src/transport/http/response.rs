@@ -3,7 +3,7 @@ use std::{future::poll_fn, sync::Arc};
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode, header};
 use hyper::body::{Body, Incoming};
-use wire::Gather;
+use wire::{Account, Gather};
 
 use super::{EVENT_STREAM, Target, gzip::Gunzip, pool::Pool, socket::Socket};
 use crate::fault::{Fault, root_cause};
@@ -64,9 +64,21 @@ impl<'a> Response<'a> {
 
     /// The whole body, which is not copied if it came in one piece.
     pub async fn bytes(&mut self, limit: usize) -> Result<Bytes, Fault> {
+        self.bytes_sent_by(limit, None).await
+    }
+
+    /// As [`bytes`](Self::bytes), charging a large body to its sender too.
+    pub async fn bytes_sent_by(
+        &mut self,
+        limit: usize,
+        sender: Option<&Arc<Account>>,
+    ) -> Result<Bytes, Fault> {
         let overflow = |why| Fault::overflow(why, limit);
         let mut whole =
             Gather::expecting(limit, self.body.size_hint().lower()).map_err(overflow)?;
+        if let Some(sender) = sender {
+            whole = whole.sent_by(|| sender.clone());
+        }
         let is_plain = matches!(self.gunzip, Ok(None));
         while !(is_plain && self.body.is_end_stream())
             && let Some(chunk) = self.chunk().await?

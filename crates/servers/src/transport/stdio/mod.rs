@@ -140,7 +140,7 @@ async fn beside<T>(main: impl Future<Output = T>, side: impl Future) -> T {
 }
 
 async fn read(mut stdout: ChildStdout, limit: usize, inbox: Arc<dyn Inbox>) {
-    let mut lines = LineSplitter::new(limit);
+    let mut lines = LineSplitter::new(limit).sent_by(inbox.account());
     let mut buffer = BytesMut::new();
     loop {
         if buffer.capacity() < READ_SIZE / 8 {
