@@ -8,7 +8,9 @@ use crate::{
     machine::{self, Cores},
     measure::Bench,
     report::Report,
+    scale,
     server::{self, Profile},
+    soak,
     subjects::Subject,
     workloads,
 };
@@ -26,7 +28,7 @@ pub struct Cli {
     #[arg(long, default_value_t = 250, value_parser = clap::value_parser!(u64).range(10..=30_000))]
     round_ms: u64,
     /// Measure this trunkline binary instead of the one built in
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", global = true)]
     binary: Option<PathBuf>,
     /// Append this file to the gateway's config; its server is named `bench`
     #[arg(long, value_name = "FILE")]
@@ -49,6 +51,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check every call of many users while servers and clients fail
+    Soak(soak::Options),
+    /// Compare time and memory at the usual size and at ten times it
+    Scale {
+        /// Run only the cases whose names start with one of these
+        cases: Vec<String>,
+    },
+    #[command(hide = true)]
+    SoakServer { name: String, ledger: PathBuf },
     /// Serve every profile at http://127.0.0.1:PORT/PROFILE, for another gateway to call
     HttpServer {
         #[arg(long, default_value_t = 0)]
@@ -66,7 +77,11 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<()> {
+        let binary = self.binary.clone().map_or_else(std::env::current_exe, Ok)?;
         match self.command {
+            Some(Command::Soak(options)) => soak::run(&options, &binary),
+            Some(Command::Scale { cases }) => scale::run(&cases, &binary),
+            Some(Command::SoakServer { name, ledger }) => soak::serve_stdio(&name, &ledger),
             Some(Command::HttpServer { port }) => {
                 machine::pin_this_thread(Cores::pick()?.load)?;
                 let listener = TcpListener::bind(("127.0.0.1", port))?;
@@ -79,11 +94,11 @@ impl Cli {
                 machine::pin_this_thread(core)?;
                 server::stdio::serve(profile)
             }
-            None => self.measure(),
+            None => self.measure(binary),
         }
     }
 
-    fn measure(self) -> Result<()> {
+    fn measure(self, binary: PathBuf) -> Result<()> {
         if cfg!(debug_assertions) {
             eprintln!("This is a debug build, so its figures mean little: add --release.");
         }
@@ -94,7 +109,7 @@ impl Cli {
             cores,
             rounds: self.rounds,
             round: Duration::from_millis(self.round_ms),
-            binary: self.binary.map_or_else(std::env::current_exe, Ok)?,
+            binary,
             extra_config: match self.extra_config {
                 Some(path) => fs::read_to_string(&path)
                     .map_err(|error| format!("cannot read {}: {error}", path.display()))?,

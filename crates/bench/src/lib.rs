@@ -1,5 +1,6 @@
 //! The benchmark: what a checked reply costs the gateway, beside what it costs nginx to relay the
-//! same bytes without reading them. `docs/performance.md` has the method.
+//! same bytes without reading them. `docs/performance.md` has the method. Beside it are the
+//! measure of growth (`scale`) and the soak test (`soak`).
 #![cfg(target_os = "linux")]
 
 mod cli;
@@ -7,7 +8,9 @@ mod load;
 mod machine;
 mod measure;
 mod report;
+mod scale;
 mod server;
+mod soak;
 mod subjects;
 mod workloads;
 

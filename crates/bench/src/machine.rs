@@ -63,6 +63,7 @@ pub fn raise_descriptor_limit() -> Result<()> {
 }
 
 /// Nanoseconds on a CPU, user and kernel, for each thread of a process. Children do not count.
+#[derive(Default)]
 pub struct CpuTime(HashMap<OsString, u64>);
 
 impl CpuTime {
@@ -86,9 +87,48 @@ impl CpuTime {
     }
 }
 
+/// Coarser than [`CpuTime`], but it includes the threads that have ended.
+pub fn lifetime_cpu(pid: u32) -> Result<Duration> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let (_, after_name) = stat.rsplit_once(") ").ok_or("the process has ended")?;
+    let user_and_kernel = after_name.split(' ').skip(11).take(2);
+    let ticks = user_and_kernel.map(|it| Ok(it.parse::<u64>()?)).sum::<Result<u64>>()?;
+    Ok(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+}
+
 pub fn resident_mib(pid: u32) -> Result<f64> {
-    let rss = field(&format!("/proc/{pid}/status"), "VmRSS").ok_or("the process has ended")?;
-    Ok(rss.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+    status_mib(pid, "VmRSS")
+}
+
+pub fn peak_mib(pid: u32) -> Result<f64> {
+    status_mib(pid, "VmHWM")
+}
+
+fn status_mib(pid: u32, name: &str) -> Result<f64> {
+    let size = field(&format!("/proc/{pid}/status"), name).ok_or("the process has ended")?;
+    Ok(size.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+}
+
+pub fn descriptors(pid: u32) -> Result<usize> {
+    Ok(fs::read_dir(format!("/proc/{pid}/fd"))?.count())
+}
+
+/// Children, their children and so on, zombies included.
+pub fn descendants(pid: u32) -> Result<usize> {
+    let mut children = HashMap::<u32, Vec<u32>>::new();
+    for entry in fs::read_dir("/proc")? {
+        let Ok(child) = entry?.file_name().to_string_lossy().parse() else { continue };
+        // A process may end between the listing and the reading.
+        let Some(parent) = field(&format!("/proc/{child}/status"), "PPid") else { continue };
+        children.entry(parent.parse()?).or_default().push(child);
+    }
+    let (mut count, mut parents) = (0, vec![pid]);
+    while let Some(parent) = parents.pop() {
+        let found = children.remove(&parent).unwrap_or_default();
+        count += found.len();
+        parents.extend(found);
+    }
+    Ok(count)
 }
 
 pub fn describe() -> String {

@@ -25,7 +25,33 @@ pub struct Target {
     pub key: Option<String>,
 }
 
+impl Target {
+    pub fn with_key(&self, key: String) -> Self {
+        Self { key: Some(key), ..self.clone() }
+    }
+
+    /// Reads from the gateway's API.
+    pub async fn get(&self, path: &str) -> Result<Value> {
+        self.api(Method::GET, path, Bytes::new()).await
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Value> {
+        self.api(Method::POST, path, body.to_string().into()).await
+    }
+
+    async fn api(&self, method: Method, path: &str, body: Bytes) -> Result<Value> {
+        let target = Self { path: path.parse()?, ..self.clone() };
+        let mut client = Client::connect(&target, Revision::LATEST).await?;
+        let response = client.send(method, client.headers.clone(), body).await?;
+        let body = read(response).await.map_err(|error| format!("{path}: {error}"))?;
+        Ok(serde_json::from_slice(&body)?)
+    }
+}
+
 pub struct Client {
+    address: SocketAddr,
+    info: Value,
+    capabilities: Value,
     connection: http1::SendRequest<Full<Bytes>>,
     path: Uri,
     headers: HeaderMap,
@@ -40,11 +66,15 @@ pub struct Prepared {
 
 impl Client {
     pub async fn connect(target: &Target, revision: Revision) -> Result<Self> {
-        let stream = TcpStream::connect(target.address).await?;
-        stream.set_nodelay(true)?;
-        let (connection, driver) = http1::handshake(TokioIo::new(stream)).await?;
-        tokio::spawn(driver);
+        Self::connect_as(target, revision, "bench", json!({})).await
+    }
 
+    pub async fn connect_as(
+        target: &Target,
+        revision: Revision,
+        name: &str,
+        capabilities: Value,
+    ) -> Result<Self> {
         let mut headers = HeaderMap::new();
         headers.insert(header::HOST, target.address.to_string().parse()?);
         headers.insert(header::ACCEPT, "application/json, text/event-stream".parse()?);
@@ -53,16 +83,37 @@ impl Client {
         if let Some(key) = &target.key {
             headers.insert(header::AUTHORIZATION, format!("Bearer {key}").parse()?);
         }
-        let mut client = Self { connection, path: target.path.clone(), headers, revision };
+        let mut client = Self {
+            address: target.address,
+            info: json!({"name": name, "version": "1"}),
+            capabilities,
+            connection: dial(target.address).await?,
+            path: target.path.clone(),
+            headers,
+            revision,
+        };
         if revision.era() == Era::Handshake {
             client.initialize().await?;
         }
         Ok(client)
     }
 
+    /// The same client and session, on one more connection.
+    pub async fn fork(&self) -> Result<Self> {
+        Ok(Self {
+            info: self.info.clone(),
+            capabilities: self.capabilities.clone(),
+            connection: dial(self.address).await?,
+            path: self.path.clone(),
+            headers: self.headers.clone(),
+            ..*self
+        })
+    }
+
     async fn initialize(&mut self) -> Result<()> {
         let params = json!({
-            "protocolVersion": self.revision.as_str(), "capabilities": {}, "clientInfo": info(),
+            "protocolVersion": self.revision.as_str(), "capabilities": self.capabilities,
+            "clientInfo": self.info,
         });
         let (request, id) = (self.prepare("initialize", params), Id::next());
         let response = self.start(&request, id).await?;
@@ -70,28 +121,45 @@ impl Client {
             self.headers.insert(headers::SESSION_ID, session.clone());
         }
         result_of(&read(response).await?, id)?;
-        let done = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
-        read(self.send(Method::POST, self.headers.clone(), done.into()).await?).await?;
-        Ok(())
+        self.tell(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await
+    }
+
+    /// Sends a notification, or the answer to a question.
+    pub async fn tell(&mut self, message: &Value) -> Result<()> {
+        let body = message.to_string().into();
+        read(self.send(Method::POST, self.headers.clone(), body).await?).await.map(drop)
     }
 
     /// [`Id::PLACEHOLDER`] in `params` stands for the id of each request.
-    pub fn prepare(&self, method: &'static str, mut params: Value) -> Prepared {
+    pub fn prepare(&self, method: &'static str, params: Value) -> Prepared {
+        let (headers, body) = self.compose(method, Id::PLACEHOLDER.0, params);
+        Prepared { headers, body: Template::new(&body, Id::PLACEHOLDER) }
+    }
+
+    /// Sends a request that is made only once.
+    pub async fn request(
+        &mut self,
+        method: &'static str,
+        id: u64,
+        params: Value,
+    ) -> Result<Response<Incoming>> {
+        let (headers, body) = self.compose(method, id, params);
+        self.send(Method::POST, headers, body.into()).await
+    }
+
+    fn compose(&self, method: &'static str, id: u64, mut params: Value) -> (HeaderMap, String) {
         let mut headers = self.headers.clone();
         if self.revision.era() == Era::Stateless {
             headers.insert(headers::METHOD, HeaderValue::from_static(method));
             if let Some(name) = params["name"].as_str() {
                 headers.insert(headers::NAME, headers::encode(name));
             }
-            params[meta::META] = json!({
-                meta::PROTOCOL_VERSION: self.revision.as_str(),
-                meta::CLIENT_INFO: info(),
-                meta::CLIENT_CAPABILITIES: {},
-            });
+            let own = &mut params[meta::META];
+            own[meta::PROTOCOL_VERSION] = self.revision.as_str().into();
+            own[meta::CLIENT_INFO] = self.info.clone();
+            own[meta::CLIENT_CAPABILITIES] = self.capabilities.clone();
         }
-        let id = Id::PLACEHOLDER;
-        let body = json!({"jsonrpc": "2.0", "id": id.0, "method": method, "params": params});
-        Prepared { headers, body: Template::new(&body.to_string(), id) }
+        (headers, format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#))
     }
 
     /// The whole body of the reply.
@@ -108,8 +176,7 @@ impl Client {
                 self.start(&self.prepare("subscriptions/listen", params), Id::next()).await?
             }
         };
-        let kind = response.headers().get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
-        if kind.is_some_and(|kind| kind.starts_with(b"text/event-stream")) {
+        if is_stream(&response) {
             return Ok(response.into_body());
         }
         Err(format!("expected a stream, got {}", excerpt(&read(response).await?)).into())
@@ -134,11 +201,20 @@ impl Client {
     }
 }
 
-fn info() -> Value {
-    json!({"name": "bench", "version": "1"})
+async fn dial(address: SocketAddr) -> Result<http1::SendRequest<Full<Bytes>>> {
+    let stream = TcpStream::connect(address).await?;
+    stream.set_nodelay(true)?;
+    let (connection, driver) = http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(driver);
+    Ok(connection)
 }
 
-async fn read(response: Response<Incoming>) -> Result<Bytes> {
+pub fn is_stream(response: &Response<Incoming>) -> bool {
+    let kind = response.headers().get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
+    kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
+}
+
+pub async fn read(response: Response<Incoming>) -> Result<Bytes> {
     let status = response.status();
     let body = response.into_body().collect().await?.to_bytes();
     if status.is_success() { Ok(body) } else { Err(format!("{status}: {}", excerpt(&body)).into()) }

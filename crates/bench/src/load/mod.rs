@@ -1,8 +1,8 @@
 //! The load generator: each client sends its next request as soon as the last reply has passed.
 
-mod check;
-mod client;
-mod template;
+pub mod check;
+pub mod client;
+pub mod template;
 
 use std::time::{Duration, Instant};
 

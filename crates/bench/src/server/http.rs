@@ -1,6 +1,6 @@
 use std::{
     net::{SocketAddr, TcpListener},
-    sync::LazyLock,
+    sync::OnceLock,
 };
 
 use http::{Method, Response, StatusCode, header};
@@ -12,7 +12,7 @@ use wire::{Rope, headers};
 use super::{Profile, Request, Server};
 use crate::Result;
 
-static SERVERS: LazyLock<[Server; 5]> = LazyLock::new(|| Profile::ALL.map(Server::new));
+static SERVERS: [OnceLock<Server>; Profile::ALL.len()] = [const { OnceLock::new() }; _];
 
 /// Serves on a thread of its own, for as long as this process lives.
 pub fn start() -> Result<SocketAddr> {
@@ -39,9 +39,10 @@ pub fn serve(listener: TcpListener) -> Result<()> {
 async fn respond(request: http::Request<Incoming>) -> Result<Response<Full<Rope>>> {
     let empty = |status| Ok(Response::builder().status(status).body(Full::default())?);
     let name = request.uri().path().trim_matches('/');
-    let Some(server) = SERVERS.iter().find(|server| server.profile.name == name) else {
+    let Some(at) = Profile::ALL.iter().position(|profile| profile.name == name) else {
         return empty(StatusCode::NOT_FOUND);
     };
+    let server = SERVERS[at].get_or_init(|| Server::new(Profile::ALL[at]));
     if request.method() != Method::POST {
         return empty(StatusCode::METHOD_NOT_ALLOWED);
     }

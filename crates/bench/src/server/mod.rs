@@ -20,26 +20,37 @@ pub struct Profile {
     pub revision: Revision,
     /// Over HTTP, reply with an event stream.
     sse: bool,
+    /// Lists this many tools instead of the three that can be called.
+    catalogue: Option<usize>,
 }
 
 impl Profile {
-    pub const HANDSHAKE_JSON: Self =
-        Self { name: "handshake-json", revision: Revision::LATEST_HANDSHAKE, sse: false };
+    pub const HANDSHAKE_JSON: Self = Self {
+        name: "handshake-json",
+        revision: Revision::LATEST_HANDSHAKE,
+        sse: false,
+        catalogue: None,
+    };
     pub const HANDSHAKE_SSE: Self =
         Self { name: "handshake-sse", sse: true, ..Self::HANDSHAKE_JSON };
     pub const STATELESS_JSON: Self =
-        Self { name: "stateless-json", revision: Revision::LATEST, sse: false };
+        Self { name: "stateless-json", revision: Revision::LATEST, ..Self::HANDSHAKE_JSON };
     pub const STATELESS_SSE: Self =
         Self { name: "stateless-sse", sse: true, ..Self::STATELESS_JSON };
-    /// Lists many tools instead of the three that can be called.
-    pub const CATALOGUE: Self = Self { name: "catalogue", ..Self::HANDSHAKE_JSON };
-    pub const ALL: [Self; 5] = [
+    pub const CATALOGUE: Self = Self::listing("catalogue", CATALOGUE_TOOLS);
+    pub const ALL: [Self; 7] = [
         Self::HANDSHAKE_JSON,
         Self::HANDSHAKE_SSE,
         Self::STATELESS_JSON,
         Self::STATELESS_SSE,
         Self::CATALOGUE,
+        Self::listing("catalogue-1000", 1000),
+        Self::listing("catalogue-10000", 10_000),
     ];
+
+    const fn listing(name: &'static str, tools: usize) -> Self {
+        Self { name, catalogue: Some(tools), ..Self::HANDSHAKE_JSON }
+    }
 }
 
 impl FromStr for Profile {
@@ -71,6 +82,7 @@ struct Params<'a> {
 struct Arguments<'a> {
     #[serde(borrow)]
     text: Option<&'a RawValue>,
+    times: Option<usize>,
 }
 
 struct Server {
@@ -84,8 +96,7 @@ struct Server {
 
 impl Server {
     fn new(profile: Profile) -> Self {
-        let tools =
-            if profile == Profile::CATALOGUE { tools::catalogue() } else { tools::callable() };
+        let tools = profile.catalogue.map_or_else(tools::callable, tools::catalogue);
         let (revision, capabilities) = (profile.revision.as_str(), json!({"tools": {}}));
         let (opening, tools) = match profile.revision.era() {
             Era::Handshake => (
@@ -121,9 +132,10 @@ impl Server {
         let result = match (request.method, era, *name, arguments.text) {
             ("tools/call", _, "echo", Some(text)) => {
                 out.push(start);
-                out.push(br#""content":[{"type":"text","text":"#);
-                out.push(text.get().as_bytes());
-                return out.push(b"}]}}");
+                out.push(br#""content":[{"type":"text","text":""#);
+                let inside = text.get().get(1..text.get().len() - 1).unwrap_or_default();
+                (0..arguments.times.unwrap_or(1)).for_each(|_| out.push(inside.as_bytes()));
+                return out.push(br#""}]}}"#);
             }
             ("tools/call", _, "source", _) => &self.source,
             ("tools/call", _, "rows", _) => &self.rows,

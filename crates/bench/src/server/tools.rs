@@ -7,7 +7,7 @@ pub const CATALOGUE_TOOLS: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tool {
-    /// Returns its `text`.
+    /// Returns its `text`, `times` over if that is given.
     Echo,
     /// 1 MiB of source code, which JSON has to escape heavily.
     Source,
@@ -72,7 +72,7 @@ pub fn callable() -> Value {
     [Tool::Echo, Tool::Source, Tool::Rows].map(define).into_iter().collect()
 }
 
-pub fn catalogue() -> Value {
+pub fn catalogue(tools: usize) -> Value {
     let define = |n| {
         json!({
             "name": format!("search_records_{n}"),
@@ -91,7 +91,7 @@ pub fn catalogue() -> Value {
             },
         })
     };
-    (0..CATALOGUE_TOOLS).map(define).collect()
+    (0..tools).map(define).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,12 @@
 //! Trunkline with default settings, the key check on, 100 rules, and only the workload's servers.
 
-use std::{fmt::Write, fs, path::Path, process::Command};
+use std::{
+    fmt::Write,
+    fs,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use serde_json::json;
 
@@ -20,35 +26,58 @@ pub async fn start(
     server: &Target,
     cores: Cores,
 ) -> Result<Started> {
-    let address = free_address()?;
-    // A JSON string or array is TOML too.
-    let key = json!(server.key);
     let reach = match workload.transport {
         Transport::Http => format!("url = \"http://{}{}\"", server.address, server.path),
-        Transport::Stdio => format!(
-            "command = {}\nargs = {}",
-            serde_json::to_string(&std::env::current_exe()?)?,
-            json!(["stdio-server", workload.profile.name, "--core", cores.load.to_string()]),
-        ),
+        Transport::Stdio => this_program(&[
+            "stdio-server",
+            workload.profile.name,
+            "--core",
+            &cores.load.to_string(),
+        ])?,
     };
-    let mut config = format!(
-        "listen = \"{address}\"\nstate_dir = \"state\"\n\
-         [[keys]]\nuser = \"bench\"\nkey = {key}\n\
-         [servers.bench]\n{reach}\n"
-    );
+    let key = json!(server.key);
+    let mut config = format!("[[keys]]\nuser = \"bench\"\nkey = {key}\n[servers.bench]\n{reach}\n");
     for n in 2..=workload.servers() {
         writeln!(config, "[servers.bench{n}]\n{reach}")?;
     }
     config.push_str(extra_config);
     config.push('\n');
     config.push_str(&super::rules::toml(workload.has_condition)?);
+    launch(binary, &config, server.key.clone(), Some(cores.subject)).await
+}
 
-    let folder = tempfile::tempdir()?;
-    let file = folder.path().join("gateway.toml");
-    fs::write(&file, config)?;
+/// The settings of a server that is this program, run with these arguments.
+pub fn this_program(args: &[&str]) -> Result<String> {
+    // A JSON string or array is TOML too.
+    let command = serde_json::to_string(&std::env::current_exe()?)?;
+    Ok(format!("command = {command}\nargs = {}", json!(args)))
+}
+
+/// `tables` is the config, but for where the gateway listens and keeps its state.
+pub async fn launch(
+    binary: &Path,
+    tables: &str,
+    key: Option<String>,
+    core: Option<usize>,
+) -> Result<Started> {
+    let (address, folder) = (free_address()?, tempfile::tempdir()?);
+    let file = write_config(folder.path(), address, tables)?;
     let mut command = Command::new(binary);
     // Nothing in this shell may change a setting, or send the load through a proxy.
     command.args(["serve", "--config"]).arg(file).env_clear();
-    let target = Target { address, path: "/mcp".parse()?, ..server.clone() };
-    Started::spawn(&mut command, cores.subject, folder, target).await
+    Started::spawn(&mut command, core, folder, Target { address, path: "/mcp".parse()?, key }).await
+}
+
+/// Replaces the config of a gateway that was launched with an admin's key, and puts it in force.
+pub async fn reload(gateway: &Started, tables: &str) -> Result<()> {
+    let target = &gateway.subject.target;
+    write_config(gateway.folder.path(), target.address, tables)?;
+    target.post("/api/reload", &json!({})).await.map(drop)
+}
+
+fn write_config(folder: &Path, address: SocketAddr, tables: &str) -> Result<PathBuf> {
+    let (draft, file) = (folder.join("gateway.toml.new"), folder.join("gateway.toml"));
+    fs::write(&draft, format!("listen = \"{address}\"\nstate_dir = \"state\"\n{tables}"))?;
+    fs::rename(draft, &file)?;
+    Ok(file)
 }

@@ -1,6 +1,6 @@
 //! What is measured: nginx, Trunkline, or a gateway that someone else started.
 
-mod gateway;
+pub mod gateway;
 mod nginx;
 mod rules;
 
@@ -59,13 +59,16 @@ pub struct Started {
 impl Started {
     async fn spawn(
         command: &mut Command,
-        core: usize,
+        core: Option<usize>,
         folder: TempDir,
         target: Target,
     ) -> Result<Self> {
         let log = File::create(folder.path().join("log"))?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-        let child = machine::spawn_pinned(command, core)?;
+        let child = match core {
+            Some(core) => machine::spawn_pinned(command, core)?,
+            None => command.spawn().map_err(|error| format!("cannot run {command:?}: {error}"))?,
+        };
         let mut started = Self { subject: Subject { target, pid: child.id() }, child, folder };
         while TcpStream::connect(started.subject.target.address).await.is_err() {
             if let Some(status) = started.child.try_wait()? {

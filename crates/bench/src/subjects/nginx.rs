@@ -23,7 +23,7 @@ pub async fn start(workload: &Workload, server: &Target, core: usize) -> Result<
         ["nginx", "/usr/sbin/nginx"].into_iter().find(runs).ok_or("nginx is not installed")?;
     let mut command = Command::new(program);
     command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path());
-    Started::spawn(&mut command, core, folder, Target { address, ..server.clone() }).await
+    Started::spawn(&mut command, Some(core), folder, Target { address, ..server.clone() }).await
 }
 
 fn config(listen: SocketAddr, server: SocketAddr, buffer: &str) -> String {
