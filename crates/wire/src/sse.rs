@@ -86,10 +86,10 @@ impl SseParser {
 
     pub fn next_event(&mut self) -> Option<SseEvent> {
         loop {
-            let mut line = match self.lines.next_line()? {
-                Line::Whole(line) => line,
+            let line = match self.lines.next_line()? {
+                Line::Whole(line) => self.without_mark(line),
                 Line::TooLong(Discarded { why, head, tail }) => {
-                    if let Some(start) = head.strip_prefix(b"data:") {
+                    if let Some(start) = self.without_mark(head).strip_prefix(b"data:") {
                         self.begin_data_line();
                         self.data.give_up(why, start.trim_ascii_start());
                         self.data.push(tail);
@@ -97,17 +97,18 @@ impl SseParser {
                     continue;
                 }
             };
-            if !std::mem::replace(&mut self.started, true)
-                && line.starts_with("\u{feff}".as_bytes())
-            {
-                line = line.slice(3..);
-            }
             if !line.is_empty() {
                 self.field(&line);
             } else if let Some(event) = self.dispatch() {
                 return Some(event);
             }
         }
+    }
+
+    /// The first line, however long, may begin with a byte order mark.
+    fn without_mark(&mut self, line: Bytes) -> Bytes {
+        let is_first = !std::mem::replace(&mut self.started, true);
+        if is_first && line.starts_with("\u{feff}".as_bytes()) { line.slice(3..) } else { line }
     }
 
     fn field(&mut self, line: &Bytes) {

@@ -144,3 +144,11 @@ fn a_comment_past_the_limit_is_still_a_comment() {
     let stream = format!(":{}\ndata: a\n\n", " ".repeat(5000));
     assert_eq!(events(&stream, WHOLE, 1000).0, [event("", "a")]);
 }
+
+#[test]
+fn a_first_line_past_the_limit_is_still_the_one_with_the_byte_order_mark() {
+    let long = "x".repeat(5000);
+    let (read, ..) = events(&format!("\u{feff}data:{long}\n\n"), WHOLE, 1000);
+    assert!(matches!(read[..], [SseEvent::TooLarge(_)]), "{read:?}");
+    assert_eq!(events(&format!(":{long}\n\u{feff}data:a\n\n"), WHOLE, 1000).0, []);
+}
