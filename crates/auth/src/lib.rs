@@ -7,6 +7,7 @@ mod keys;
 mod private_file;
 mod random;
 mod sealer;
+mod vault;
 
 pub use credential::{Credential, Ended};
 pub use first_start::{FirstKeys, first_keys};
@@ -14,3 +15,4 @@ pub use identity::Identity;
 pub use keys::{Grants, Key, KeyError, Keys, Minted, Wish, mint_key};
 pub use random::random_id;
 pub use sealer::Sealer;
+pub use vault::Vault;

@@ -4,6 +4,9 @@ use std::{collections::BTreeSet, num::NonZeroUsize, path::PathBuf, time::Duratio
 
 use policy::Pinning;
 
+use aws_lc_rs::digest::{SHA256, digest};
+use indexmap::IndexSet;
+
 use crate::Template;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -206,6 +209,36 @@ impl Server {
             Err(_) => Vec::new(),
         };
         policy::digest_of(written.into_iter().map(Template::as_written))
+    }
+
+    /// The secrets that each person must enter, in order.
+    pub fn secret_names(&self) -> Vec<&str> {
+        self.templates()
+            .flat_map(Template::secret_names)
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
+    /// Whether a person must connect an account of their own before they can use it.
+    pub fn needs_own_account(&self) -> bool {
+        self.templates().any(|template| template.secret_names().next().is_some())
+    }
+
+    /// A digest of where a person's credentials for it would go: its URL, or its command and arguments.
+    /// After a change to those, they are not sent.
+    pub fn place(&self) -> String {
+        let parts: Vec<_> = match &self.launch {
+            Ok(Launch::Http(http)) => vec![http.url.sample()],
+            Ok(Launch::Stdio(stdio)) => {
+                [&stdio.command].into_iter().chain(&stdio.args).map(Template::sample).collect()
+            }
+            Err(_) => Vec::new(),
+        };
+        // A workspace could run the same command in another folder, or with another environment.
+        let workspace = self.workspace.as_ref().map(|workspace| &workspace.digest);
+        let digest = digest(&SHA256, wire::Json::of(&(parts, workspace)).as_bytes());
+        digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub fn uses_user_dir(&self) -> bool {

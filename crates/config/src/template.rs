@@ -4,6 +4,7 @@
 //! variable's value is never mistaken for a placeholder.
 
 use std::{
+    collections::BTreeMap,
     fmt,
     path::{MAIN_SEPARATOR, Path},
 };
@@ -18,9 +19,14 @@ pub struct Template {
 #[derive(Clone, PartialEq, Eq)]
 enum Part {
     Text(String),
-    Variable { name: String, value: String },
+    Variable {
+        name: String,
+        value: String,
+    },
     User,
     UserDir,
+    /// `${secret:NAME}`, which each person enters for themselves.
+    Secret(String),
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -53,13 +59,29 @@ impl Template {
         let texts = self.parts.iter().map(|part| match part {
             Part::Text(text) | Part::Variable { value: text, .. } => text,
             Part::User => user,
+            Part::Secret(name) => name,
             Part::UserDir => &user_dir,
         });
         texts.collect()
     }
 
+    pub fn secret_names(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|part| {
+            if let Part::Secret(name) = part { Some(name.as_str()) } else { None }
+        })
+    }
+
+    /// Fills in one person's secrets.
+    pub fn with_secrets(&self, secrets: &BTreeMap<String, String>) -> Self {
+        let fill = |part: &Part| match part {
+            Part::Secret(name) => Part::Text(secrets.get(name).cloned().unwrap_or_default()),
+            other => other.clone(),
+        };
+        Self { written: self.written.clone(), parts: self.parts.iter().map(fill).collect() }
+    }
+
     pub fn is_per_user(&self) -> bool {
-        self.parts.iter().any(|part| matches!(part, Part::User | Part::UserDir))
+        self.parts.iter().any(|part| matches!(part, Part::User | Part::UserDir | Part::Secret(_)))
     }
 
     pub fn uses_user_dir(&self) -> bool {
@@ -158,6 +180,7 @@ impl Parser<'_> {
     }
 
     fn placeholder(&mut self, depth: usize) -> Result<Expansion, TemplateError> {
+        let is_secret = !self.rest.starts_with("secret:-") && self.take("secret:");
         let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let (name, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         self.rest = rest;
@@ -166,6 +189,8 @@ impl Parser<'_> {
             return Err(TemplateError::Malformed);
         }
         Ok(match name {
+            _ if is_secret && default.is_some() => return Err(TemplateError::Malformed),
+            _ if is_secret => Ok(vec![Part::Secret(name.into())]),
             "user" => Ok(vec![Part::User]),
             "user_dir" => Ok(vec![Part::UserDir]),
             // As in a shell, a default also stands in for an empty value.

@@ -11,9 +11,10 @@ use servers::{Fleet, Notice, NoticeKind};
 use store::{Store, StoreError};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use url::Url;
 
 use crate::{
-    Audit, Caller, Setup,
+    Accounts, Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     load::Load,
@@ -38,6 +39,9 @@ pub struct Gateway {
     pub(crate) catalogues: Arc<Catalogues>,
     pub(crate) listeners: Arc<Listeners>,
     pub(crate) pins: Arc<Pins>,
+    pub(crate) accounts: Arc<Accounts>,
+    /// Its URL on this machine.
+    pub(crate) local_url: Url,
     pub(crate) links: Links,
     pub(crate) load: Load,
     pub(crate) tasks: Ledger,
@@ -56,12 +60,14 @@ impl Gateway {
         config: Config,
         store: Store,
         sealer: Sealer,
+        local_url: Url,
     ) -> Result<Arc<Self>, StoreError> {
         let setup = Arc::new(Setup::load(Arc::new(config), &store, &Keys::default()).await?);
         // Their calls ended with the process that held them.
         store.clear_approvals().await?;
         let pins = Pins::load(&store).await?;
-        let catalogues = Arc::new(Catalogues::new(setup.clone(), pins.clone()));
+        let accounts = Accounts::load(&store, &sealer).await?;
+        let catalogues = Arc::new(Catalogues::new(setup.clone(), pins.clone(), accounts.clone()));
         let (listeners, status_changed) = Default::default();
         let gateway = Arc::new(Self {
             setup: ArcSwap::new(setup.clone()),
@@ -76,6 +82,8 @@ impl Gateway {
             catalogues,
             listeners,
             pins,
+            accounts,
+            local_url,
             links: Links::default(),
             load: Load::default(),
             tasks: Ledger::default(),
@@ -147,6 +155,13 @@ impl Gateway {
     /// What this person is offered, once servers that are still starting have had their grace.
     pub(crate) async fn settled_catalogue(&self, caller: &Caller) -> Arc<Catalogue> {
         self.started.cancelled().await;
+        // What a server offers to a person's account is known only once it has connected as them.
+        let unseen = self.catalogue(caller).unseen_accounts();
+        let _ = timeout(
+            START_GRACE,
+            join_all(unseen.iter().map(|server| server.connect(caller.user()))),
+        )
+        .await;
         self.pins.sights.stored().await;
         self.catalogue(caller)
     }

@@ -3,6 +3,7 @@
 //! `endpoint` depends on `road`, which depends on `catalogue`. Only `endpoint` knows a revision or a
 //! transport.
 
+mod accounts;
 mod audit;
 mod caller;
 mod catalogue;
@@ -16,6 +17,7 @@ mod pins;
 mod road;
 mod setup;
 
+pub use accounts::{AccountError, Accounts};
 pub use audit::{AdminAction, Audit};
 pub use caller::Caller;
 pub use catalogue::{Hidden, Withheld, withheld};

@@ -21,6 +21,8 @@ pub(crate) enum Fault {
     /// The connection had ended, or the server had forgotten it. A new one may take the request.
     #[error("is unavailable: its session has ended")]
     SessionGone,
+    #[error("needs an account, and none is connected")]
+    NotConnected,
     #[error("answered with HTTP {0}")]
     Status(StatusCode),
     #[error("sent a message larger than max_message ({0} bytes)")]
@@ -46,6 +48,7 @@ impl Fault {
         use FailureKind as Kind;
         let (kind, ran) = match self {
             Self::Unavailable(_) | Self::SessionGone => (Kind::Unavailable, Ran::No),
+            Self::NotConnected => (Kind::Unauthorized, Ran::No),
             Self::Lost(_) => (Kind::Unavailable, Ran::Maybe),
             Self::Status(status) => match status.as_u16() {
                 401 | 403 => (Kind::Unauthorized, Ran::No),
@@ -100,9 +103,9 @@ impl Fault {
     /// What a call is told while this fault keeps the server down: whatever it was, the call did not run.
     pub fn as_outage(&self) -> Self {
         match self {
-            Self::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) | Self::SessionGone => {
-                self.clone()
-            }
+            Self::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            | Self::NotConnected
+            | Self::SessionGone => self.clone(),
             other => Self::Unavailable(other.cause()),
         }
     }

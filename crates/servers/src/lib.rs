@@ -7,6 +7,7 @@
 //! | `connection` | One live session: its era, and the translation of the inner shape to it. |
 //! | `transport` | Moving messages. |
 
+mod accounts;
 mod backoff;
 mod connection;
 mod fault;
@@ -18,6 +19,7 @@ mod settings;
 mod status;
 mod transport;
 
+pub use accounts::{Access, Accounts, NoAccounts};
 pub use fleet::Fleet;
 pub use offer::Offer;
 pub use sandboxes::sandbox_report;

@@ -19,6 +19,21 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// For tools that the gateway serves itself, in a server's name.
+    pub fn of_tools(tools: Vec<Object>) -> Self {
+        let mut offer = Self {
+            revision: Revision::LATEST,
+            transport: Transport::Http,
+            capabilities: Object::new().with("tools", Json::EMPTY_OBJECT),
+            info: None,
+            instructions: None,
+            origin: String::new(),
+            lists: Default::default(),
+        };
+        offer.set_list(ListKind::Tools, tools);
+        offer
+    }
+
     /// The entries as the server wrote them.
     pub fn list(&self, kind: ListKind) -> &[Object] {
         &self.lists[kind as usize]

@@ -9,6 +9,7 @@ pub struct Settings {
     pub private: Vec<PathBuf>,
     pub max_message: usize,
     pub limits: config::Limits,
+    pub accounts: Arc<dyn crate::Accounts>,
     /// Must be quick and never block. It may read the fleet and its servers, but not change them.
     pub notices: Arc<dyn Fn(Notice) + Send + Sync>,
 }
@@ -20,6 +21,7 @@ impl Settings {
             private: config.private_paths(),
             max_message: config.max_message,
             limits: config.limits.clone(),
+            accounts: Arc::new(crate::NoAccounts),
             notices,
         }
     }

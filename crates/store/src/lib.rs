@@ -2,6 +2,7 @@
 //!
 //! Queries keep to the SQL that SQLite and PostgreSQL share. Times are milliseconds since 1970.
 
+mod accounts;
 mod approvals;
 pub mod audit;
 mod error;
@@ -12,6 +13,7 @@ mod pins;
 mod switches;
 mod workspaces;
 
+pub use accounts::AccountKey;
 pub use approvals::StoredApproval;
 pub use error::StoreError;
 pub use keys::StoredKey;

@@ -88,8 +88,18 @@ impl<'a> Reader<'a> {
         let Some((template, _)) = self.expand(key, setting)? else {
             return Ok(Template::literal(""));
         };
+        // Any process can read another's arguments, and URLs end up in logs.
+        if template.secret_names().next().is_some()
+            && !(key.starts_with("env.") || key.starts_with("headers."))
+        {
+            return Err(self.refuse(
+                key,
+                setting,
+                "${secret:NAME} expands only in `env` and `headers`",
+            ));
+        }
         if template.is_per_user() && self.server.as_ref().is_some_and(|server| server.shared) {
-            let why = r#"${user} and ${user_dir} have no value with `share = "everyone"`"#;
+            let why = r#"${user}, ${user_dir} and ${secret:NAME} have no value with `share = "everyone"`"#;
             return Err(self.refuse(key, setting, why));
         }
         if template.is_per_user() && self.fence.is_some() {

@@ -12,10 +12,11 @@ use tokio::sync::watch;
 use wire::User;
 
 use super::{Catalogue, Lens, Source, Stock};
-use crate::{Caller, Setup, pins::Pins};
+use crate::{Accounts, Caller, Setup, pins::Pins};
 
 pub struct Catalogues {
     current: ArcSwap<Generation>,
+    accounts: Arc<Accounts>,
     changed: watch::Sender<()>,
 }
 
@@ -37,8 +38,9 @@ struct Shelf {
 }
 
 impl Catalogues {
-    pub fn new(setup: Arc<Setup>, pins: Arc<Pins>) -> Self {
+    pub fn new(setup: Arc<Setup>, pins: Arc<Pins>, accounts: Arc<Accounts>) -> Self {
         Self {
+            accounts,
             current: ArcSwap::new(Generation::new(setup, pins, Arc::default())),
             changed: watch::Sender::new(()),
         }
@@ -77,7 +79,7 @@ impl Catalogues {
 
     pub fn for_caller(&self, caller: &Caller) -> Arc<Catalogue> {
         let generation = self.current.load();
-        get_or_build(&generation.by_caller, caller, || generation.build_for(caller))
+        get_or_build(&generation.by_caller, caller, || generation.build_for(caller, &self.accounts))
     }
 
     /// All that is on offer to anyone.
@@ -109,8 +111,8 @@ impl Generation {
         })
     }
 
-    fn build_for(&self, caller: &Caller) -> Arc<Catalogue> {
-        let lens = Lens::of(&self.setup, caller);
+    fn build_for(&self, caller: &Caller, accounts: &Accounts) -> Arc<Catalogue> {
+        let lens = Lens::of(&self.setup, caller, accounts);
         let own: Vec<_> = self.shelves.iter().map(|shelf| shelf.own_stock(caller.user())).collect();
         if own.iter().all(Option::is_none) {
             return self.shared(&lens);

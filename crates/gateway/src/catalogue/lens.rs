@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use policy::{Audience, Decision, Override, Plan, Profile, Quota, Subject};
 use servers::Server;
 
-use crate::{Caller, Setup};
+use crate::{Accounts, Caller, Setup};
 
 /// The default one shows everything.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -14,6 +14,8 @@ pub struct Lens {
     /// Set for a stream that has outlasted its profile, or its right to it.
     is_shut_out: bool,
     vetoed: BTreeSet<String>,
+    /// The servers on which the caller is yet to connect an account.
+    unconnected: BTreeSet<String>,
     audience: Option<Audience>,
     /// The places of the limits that bind the caller.
     limits: Vec<usize>,
@@ -29,12 +31,18 @@ pub enum Hidden {
 }
 
 impl Lens {
-    pub fn of(setup: &Setup, caller: &Caller) -> Self {
+    pub fn of(setup: &Setup, caller: &Caller, accounts: &Accounts) -> Self {
+        let unconnected = setup
+            .config
+            .servers
+            .iter()
+            .filter(|server| !accounts.is_connected(server, caller.user()));
         let limits = &setup.config.policy.limits;
         let binds = |at: &usize| limits[*at].binds(caller.user().as_str(), &caller.identity.groups);
         Self {
             limits: (0..limits.len()).filter(binds).collect(),
             profile: caller.profile.clone(),
+            unconnected: unconnected.map(|server| server.name.clone()).collect(),
             is_shut_out: !setup.admits(caller),
             vetoed: setup.vetoed_for(caller).map(String::from).collect(),
             audience: Some(
@@ -85,6 +93,22 @@ impl View<'_> {
             .map(|audience| self.setup.config.policy.plan(audience, subject));
         let plan = plan.unwrap_or_default();
         plan.outright_denial().map_or(Ok(plan), |denial| Err(Hidden::Denied(denial)))
+    }
+
+    pub fn is_unconnected(&self, server: &str) -> bool {
+        self.lens.unconnected.contains(server)
+    }
+
+    /// Whether connecting an account could bring the caller any tool of this server.
+    pub fn is_worth_connecting(&self, server: &str) -> bool {
+        let policy = &self.setup.config.policy;
+        self.profile.is_none_or(|profile| {
+            profile.offers(Subject { server, tool: None, is_read_only: false })
+        }) && self
+            .lens
+            .audience
+            .as_ref()
+            .is_none_or(|audience| policy.may_allow_any_tool(audience, server))
     }
 
     pub fn quotas(&self, subject: Subject<'_>) -> Box<[Quota]> {

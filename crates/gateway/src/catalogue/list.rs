@@ -69,6 +69,12 @@ impl List {
 
     fn add_tool(&mut self, view: &View<'_>, source: &Source, mut tool: Exposed) {
         let (server, entry) = (source.server.config().name.as_str(), &*tool.entry);
+        if source.is_unconnected() {
+            if source.is_on && view.is_worth_connecting(server) {
+                self.add(tool);
+            }
+            return;
+        }
         tool.changes = view.override_of(server, &entry.name);
         if let Some(name) = tool.changes.as_ref().and_then(|changes| changes.name.clone()) {
             tool.name = name;

@@ -5,6 +5,7 @@
 
 mod apps;
 mod cache;
+mod connect;
 mod fingerprints;
 mod lens;
 mod links;
@@ -60,13 +61,22 @@ impl Source {
         // Prompts and resources are only read, if the server is to be believed.
         let subject = Subject { server: &config.name, tool: None, is_read_only: config.trusted };
         let (plan, quotas) = (view.judge(is_on, subject), view.quotas(subject));
-        let pins = stock.as_ref().and_then(|it| pins.check(config, it.owner.as_ref(), &it.offer));
+        let stock = match view.is_unconnected(&config.name) {
+            true => Some(Arc::new(Stock::of_unconnected(config))),
+            false => stock,
+        };
+        let theirs = stock.as_ref().filter(|stock| !stock.is_unconnected);
+        let pins = theirs.and_then(|it| pins.check(config, it.owner.as_ref(), &it.offer));
         let instructions = match &pins {
             Some(pins) => pins.instructions().map(Arc::from),
             None => stock.as_ref().and_then(|it| it.offer.instructions.as_deref()).map(Arc::from),
         };
         let pins = pins.map(Arc::new);
         Self { is_offered: plan.is_ok(), server, stock, is_on, plan, quotas, pins, instructions }
+    }
+
+    pub fn is_unconnected(&self) -> bool {
+        self.stock.as_ref().is_some_and(|stock| stock.is_unconnected)
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -124,6 +134,14 @@ impl Catalogue {
             uris,
             lists,
         }
+    }
+
+    /// The servers on which the caller has an account, but whose offer to it is not known yet.
+    pub fn unseen_accounts(&self) -> Vec<Arc<Server>> {
+        let is_unseen = |source: &&Source| {
+            source.is_on && source.stock.is_none() && source.server.config().needs_own_account()
+        };
+        self.sources.iter().filter(is_unseen).map(|source| source.server.clone()).collect()
     }
 
     /// The place of a server that is offered.

@@ -43,6 +43,8 @@ pub struct Stock {
     pub offer: Arc<Offer>,
     /// Set if it is what one user's own connection offers.
     pub owner: Option<User>,
+    /// Whether it is only the gateway's own `connect` tool.
+    pub is_unconnected: bool,
     lists: [Vec<Arc<Entry>>; ListKind::ALL.len()],
     withheld: Vec<Withheld>,
 }
@@ -103,7 +105,7 @@ impl Stock {
             });
             checked.filter(|entry| kind != ListKind::Tools || server.tools.allows(&entry.name)).collect()
         });
-        Self { offer, owner: None, lists, withheld }
+        Self { offer, owner: None, is_unconnected: false, lists, withheld }
     }
 
     pub fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {

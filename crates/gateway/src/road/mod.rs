@@ -2,6 +2,7 @@
 //! gateway's names. There is no side door.
 
 mod approval;
+mod connect;
 mod decide;
 mod explain;
 mod facts;
@@ -155,8 +156,18 @@ impl Routed {
         let user = self.caller.user();
         let mut outcome = match &self.target.task {
             Some(ticket) => Box::pin(self.about_task(ticket, events)).await,
+            None if self.source().is_unconnected() => {
+                Box::pin(self.call_connect_tool(events)).await
+            }
             None => self.call_as_pinned(events).await,
         };
+        if self.has_lapsed(&outcome) {
+            outcome =
+                match Box::pin(self.send_to_connect(events, "needs to be connected again")).await {
+                    Ok(()) => Box::pin(self.call_as_pinned(events)).await,
+                    Err(failure) => failure.into(),
+                };
+        }
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
             let limits = &self.gateway.config().limits;
             outcome =

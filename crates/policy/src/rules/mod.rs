@@ -154,3 +154,23 @@ impl Policy {
         Plan::new(rules, if spared { Action::Allow } else { self.default })
     }
 }
+
+impl Policy {
+    /// Whether some tool of this server, whatever it is called, might not be denied outright.
+    pub fn may_allow_any_tool(&self, audience: &Audience, server: &str) -> bool {
+        for rule in audience.0.iter().filter_map(|at| self.rules.get(*at)) {
+            let patterns =
+                || rule.tools.iter().flatten().filter(|pattern| pattern.server.matches(server));
+            let covers_all = rule.covers(Subject { server, tool: None, is_read_only: false })
+                || patterns().any(|pattern| pattern.tool.to_string() == "*");
+            match rule.action {
+                Action::Deny if covers_all && rule.when.is_none() => return false,
+                Action::Allow | Action::Ask if covers_all || patterns().next().is_some() => {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        self.default != Action::Deny
+    }
+}

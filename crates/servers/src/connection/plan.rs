@@ -15,7 +15,7 @@ use url::Url;
 use wire::{Account, Json, Object, User};
 
 use crate::{
-    Settings,
+    Access, Settings,
     fault::Fault,
     transport::{
         Endpoint,
@@ -43,6 +43,8 @@ pub(crate) struct Plan {
     pub stderr: Arc<Tail>,
     pub account: Arc<Account>,
     pub user: Option<User>,
+    /// `None` if the user has not connected the account that the server needs.
+    pub access: Option<Access>,
 }
 
 pub(super) enum Address {
@@ -76,6 +78,7 @@ impl Filler<'_> {
     fn address(&self) -> Result<Address, Fault> {
         let launch =
             self.config.launch.as_ref().map_err(|unset| Fault::Unavailable(unset.to_string()))?;
+        self.access.as_ref().ok_or(Fault::NotConnected)?;
         if self.config.uses_user_dir() {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(self.user_dir());
             created.map_err(|error| {
@@ -139,7 +142,8 @@ impl Filler<'_> {
     }
 
     fn render(&self, template: &Template) -> String {
-        template.render(self.user_name(), &self.user_dir())
+        let filled = self.access.as_ref().map(|access| template.with_secrets(&access.secrets));
+        filled.as_ref().unwrap_or(template).render(self.user_name(), &self.user_dir())
     }
 
     fn user_name(&self) -> &str {

@@ -119,6 +119,12 @@ impl Keeper {
             course.last_error = Some(LastError { message, stderr, at: SystemTime::now() });
             return course.went_down(State::Failed);
         }
+        pool.remembers = run.spec.config.needs_own_account();
+        if pool.remembers {
+            // Nothing can be known of it until someone connects, and nothing known before holds.
+            pool.base = None;
+            course.came_up(None);
+        }
         self.boot(pool, run);
         let renewing = self.clone().renew_subscriptions();
         run.tasks.spawn(run.closing.clone().run_until_cancelled_owned(renewing));
@@ -126,7 +132,7 @@ impl Keeper {
 
     /// Starts a connection that is nobody's, unless there is one.
     pub fn boot(self: &Arc<Self>, pool: &mut Pool, run: &Arc<Run>) {
-        if pool.boot.is_none() {
+        if pool.boot.is_none() && !run.spec.config.needs_own_account() {
             let slot = Slot::new(None, run.clone(), self.stopped.child_token());
             supervisor::spawn(self, pool.boot.insert(slot).clone());
         }

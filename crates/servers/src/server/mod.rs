@@ -124,6 +124,16 @@ impl Server {
         })
     }
 
+    /// Opens the user's connection if it is not open, and says why that failed.
+    pub async fn connect(&self, user: &User) -> Option<Outcome> {
+        self.keeper.connection(user).await.err().map(|fault| self.keeper.failed(&fault))
+    }
+
+    /// Ends the user's connection at once, because their credentials have changed.
+    pub fn forget(&self, user: &User) {
+        self.keeper.change(|inner| inner.pool.forget(user));
+    }
+
     pub async fn subscribe(&self, user: &User, uri: &str) -> Result<Subscription, Outcome> {
         self.keeper.subscribe(user, uri).await
     }

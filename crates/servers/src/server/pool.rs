@@ -17,6 +17,9 @@ pub(super) struct Pool {
     pub is_shared: bool,
     /// What a connection offers before anyone has used it.
     pub base: Option<Arc<Offer>>,
+    /// Whether a user's offer outlasts their connection, as it must where there is no base offer.
+    pub remembers: bool,
+    remembered: HashMap<User, Arc<Offer>>,
     /// The slots of a run that is ending.
     pub draining: Vec<Arc<Slot>>,
     /// For users whose slot was retired and may not be gone yet.
@@ -54,7 +57,9 @@ impl Pool {
     }
 
     pub fn offer_for(&self, user: &User) -> Option<Arc<Offer>> {
-        let own = self.users.get(user)?.offer.as_ref().filter(|_| !self.is_shared)?;
+        let remembered = || self.remembered.get(user).filter(|_| self.remembers);
+        let own = self.users.get(user).and_then(|seat| seat.offer.as_ref()).or_else(remembered);
+        let own = own.filter(|_| !self.is_shared)?;
         self.base.as_ref().is_none_or(|base| !Arc::ptr_eq(base, own)).then(|| own.clone())
     }
 
@@ -109,6 +114,13 @@ impl Pool {
         differed.then(|| Some(user.clone())).into_iter().collect()
     }
 
+    /// Ends a user's connection, and forgets what it offered.
+    pub fn forget(&mut self, user: &User) -> Changed {
+        let changed = self.retire(user);
+        self.remembered.remove(user);
+        changed
+    }
+
     /// What a user's new slot waits for, since the old process may still hold their files.
     pub fn predecessors(&self, user: Option<&User>) -> Vec<CancellationToken> {
         let theirs = self.stopping.iter().filter(|(owner, _)| Some(owner) == user);
@@ -128,6 +140,9 @@ impl Pool {
             }
             let same = self.base.clone().filter(|base| *base == offer);
             seat.offer = same.or(Some(offer.clone()));
+            if self.remembers {
+                self.remembered.insert(user.clone(), offer.clone());
+            }
         }
         if (is_base || owner.is_none()) && self.base.as_ref() != Some(&offer) {
             for seat in self.users.values_mut().filter(|seat| seat.offer.as_ref() == Some(&offer)) {

@@ -90,7 +90,7 @@ impl Spec {
         let mut config = config::Server::new("docs", config::Launch::Stdio(stdio));
         let (state_dir, private, limits) = Default::default();
         let mut settings =
-            Settings { state_dir, private, max_message: 1024, limits, notices: Arc::new(drop) };
+            Settings { state_dir, private, max_message: 1024, limits, accounts: Arc::new(crate::NoAccounts), notices: Arc::new(drop) };
         edit(&mut config, &mut settings);
         Self { config: config.into(), settings: settings.into() }
     }

@@ -10,6 +10,7 @@ const STEPS: &[&str] = &[
     include_str!("002_audit.sql"),
     include_str!("003_approvals.sql"),
     include_str!("004_pins.sql"),
+    include_str!("005_accounts.sql"),
 ];
 
 pub async fn apply(pool: &AnyPool) -> Result<()> {

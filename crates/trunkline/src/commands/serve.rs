@@ -85,7 +85,7 @@ async fn serve(
     // Not `print!`, which panics when nobody reads.
     let _ = io::stdout().write_all(greeting.as_bytes());
 
-    let gateway = Gateway::start(config, store, sealer).await?;
+    let gateway = Gateway::start(config, store, sealer, listener::local_url(address)).await?;
     *audit = Some(gateway.audit().clone());
     let listener = Listener::start(socket, &gateway);
     // The demo's config is in no file.

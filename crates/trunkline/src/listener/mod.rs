@@ -16,6 +16,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::net::sockopt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use url::Url;
 
 use self::routes::{Routes, Terms};
 use crate::error::Error;
@@ -42,6 +43,16 @@ pub fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
         ErrorKind::AddrInUse => Error::AddressInUse(address),
         _ => Error::io(format!("listen on {address}"))(error),
     })
+}
+
+/// How a browser on this machine reaches an address that the gateway listens on.
+pub fn local_url(address: SocketAddr) -> Url {
+    let host = if address.ip().is_unspecified() {
+        format!("localhost:{}", address.port())
+    } else {
+        address.to_string()
+    };
+    Url::parse(&format!("http://{host}/")).expect("a socket address is a valid authority")
 }
 
 #[derive(Clone, Default)]

@@ -24,6 +24,8 @@ pub enum FailureKind {
     BadReply,
     /// The server refused the gateway's credentials.
     Unauthorized,
+    /// The person must connect their own account on the server.
+    NotConnected,
     /// The gateway will not make this call.
     Refused,
 }
@@ -59,6 +61,9 @@ impl fmt::Display for Failure {
                 "If it happens again, tell the user that the server is faulty."
             }
             FailureKind::Unauthorized => "Trying again will not help; tell the user.",
+            FailureKind::NotConnected => {
+                "Give the user that link, and try again when they are done."
+            }
             FailureKind::Refused => "Do not try again or work around it; tell the user.",
         };
         write!(f, "{}. {ran} {next}", self.cause)

@@ -281,6 +281,13 @@ impl Supervisor {
             listener: Arc::new(listener),
             stderr: Tail::copied_to(self.keeper.stderr.clone()),
             user: self.slot.owner.get().cloned(),
+            access: self
+                .slot
+                .run
+                .spec
+                .settings
+                .accounts
+                .access(self.config(), self.slot.owner.get()),
         }
     }
 }

@@ -1,0 +1,151 @@
+//! Each person's own account on the servers that need one.
+
+mod link;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use auth::Vault;
+use futures_util::future::join_all;
+use servers::Access;
+use store::{AccountKey, StoreError};
+use tokio::sync::broadcast;
+use wire::{Json, User};
+
+use crate::Gateway;
+
+pub struct Accounts {
+    vault: Vault,
+    /// Who has just connected which server.
+    connected: broadcast::Sender<(User, Arc<str>)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AccountError {
+    #[error("there is no server named {0:?} that takes an account")]
+    NoSuchServer(String),
+    #[error("the secret {0:?} needs a value of one line, up to {LONGEST_SECRET} bytes")]
+    BadSecret(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+const LONGEST_SECRET: usize = 16 << 10;
+
+impl Accounts {
+    pub(crate) async fn load(
+        store: &store::Store,
+        sealer: &auth::Sealer,
+    ) -> Result<Arc<Self>, StoreError> {
+        let (vault, unreadable) = Vault::load(store.clone(), sealer.clone()).await?;
+        if unreadable > 0 {
+            tracing::warn!(
+                "{unreadable} stored credentials were encrypted with another `secret`, and cannot be used"
+            );
+        }
+        for (_, credential) in vault.all().iter().filter(|(key, _)| key.issuer.is_empty()) {
+            telemetry::secrets::hold(typed_secrets(credential).into_values());
+        }
+        Ok(Arc::new(Self { vault, connected: broadcast::Sender::new(256) }))
+    }
+
+    /// Whether the server can be used by this person as it is.
+    pub fn is_connected(&self, server: &config::Server, user: &User) -> bool {
+        !server.needs_own_account() || servers::Accounts::access(self, server, Some(user)).is_some()
+    }
+
+    /// Resolves when the person next connects this server.
+    pub(crate) fn next_connection(
+        &self,
+        user: &User,
+        server: &Arc<str>,
+    ) -> impl Future<Output = ()> + use<> {
+        let (mut connected, wanted) = (self.connected.subscribe(), (user.clone(), server.clone()));
+        // After a lag it may have happened, and a second look does no harm.
+        async move { while connected.recv().await.is_ok_and(|happened| happened != wanted) {} }
+    }
+}
+
+impl servers::Accounts for Accounts {
+    fn access(&self, server: &config::Server, user: Option<&User>) -> Option<Access> {
+        let mut access = Access::default();
+        if !server.secret_names().is_empty() {
+            access.secrets = typed_secrets(&self.vault.get(&secrets_key(server, user?))?);
+            // The config may have come to ask for another.
+            server
+                .secret_names()
+                .iter()
+                .all(|name| access.secrets.contains_key(*name))
+                .then_some(())?;
+        }
+        Some(access)
+    }
+}
+
+fn secrets_key(server: &config::Server, user: &User) -> AccountKey {
+    AccountKey { holder: user.to_string(), place: server.place(), issuer: String::new() }
+}
+
+fn typed_secrets(credential: &Json) -> BTreeMap<String, String> {
+    credential.decode().unwrap_or_default()
+}
+
+impl Gateway {
+    pub fn accounts(&self) -> &Accounts {
+        &self.accounts
+    }
+
+    /// Stores what a person typed for a server's `${secret:NAME}` settings, and connects with it.
+    pub async fn set_secrets(
+        &self,
+        user: &User,
+        name: &str,
+        typed: &BTreeMap<String, String>,
+    ) -> Result<(), AccountError> {
+        let server = self.account_server(name)?;
+        let mut secrets = BTreeMap::new();
+        for name in server.secret_names() {
+            // Pasted tokens come with spaces and line ends around them.
+            let value = typed.get(name).map_or("", |value| value.trim());
+            if value.is_empty() || value.len() > LONGEST_SECRET || value.contains(char::is_control)
+            {
+                return Err(AccountError::BadSecret(name.into()));
+            }
+            secrets.insert(name, value.to_owned());
+        }
+        telemetry::secrets::hold(secrets.values().cloned());
+        self.accounts.vault.set(secrets_key(&server, user), Some(Json::of(&secrets))).await?;
+        self.account_changed(user, &server).await;
+        Ok(())
+    }
+
+    /// Forgets a person's credentials for a server, and ends their connection to it.
+    pub async fn disconnect(&self, user: &User, name: &str) -> Result<(), AccountError> {
+        let server = self.account_server(name)?;
+        for (key, _) in self.accounts.vault.at(user.as_str(), &server.place()) {
+            self.accounts.vault.set(key, None).await?;
+        }
+        self.account_changed(user, &server).await;
+        Ok(())
+    }
+
+    fn account_server(&self, name: &str) -> Result<Arc<config::Server>, AccountError> {
+        let server =
+            self.config().server(name).filter(|server| server.needs_own_account()).cloned();
+        server.ok_or_else(|| AccountError::NoSuchServer(name.into()))
+    }
+
+    /// Servers at one place share an account, so each of them starts afresh for this person.
+    async fn account_changed(&self, user: &User, changed: &config::Server) {
+        let mut affected = self.fleet.servers();
+        affected.retain(|server| {
+            server.config().needs_own_account() && server.config().place() == changed.place()
+        });
+        affected.iter().for_each(|server| server.forget(user));
+        self.catalogues.invalidate(Some(user));
+        affected.retain(|server| self.accounts.is_connected(server.config(), user));
+        join_all(affected.iter().map(|server| server.connect(user))).await;
+        for server in affected {
+            let _ = self.accounts.connected.send((user.clone(), server.name().clone()));
+        }
+    }
+}
