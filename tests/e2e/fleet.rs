@@ -34,8 +34,14 @@ fn config_of(mock: &Mock) -> config::Server {
 
 fn apply(fleet: &Fleet, wanted: Option<(config::Server, Desired)>) {
     let (state_dir, private, limits) = Default::default();
-    let settings =
-        Settings { state_dir, private, max_message: 1 << 20, limits, accounts: Arc::new(servers::NoAccounts), notices: Arc::new(drop) };
+    let settings = Settings {
+        state_dir,
+        private,
+        max_message: 1 << 20,
+        limits,
+        accounts: Arc::new(servers::NoAccounts),
+        notices: Arc::new(drop),
+    };
     fleet.apply(settings, wanted.into_iter().map(|(it, desired)| (it.into(), desired)).collect());
 }
 

@@ -9,6 +9,7 @@ mod api;
 mod error;
 mod events;
 mod input;
+mod pages;
 mod record;
 pub mod types;
 
@@ -17,7 +18,10 @@ use std::sync::Arc;
 use axum::Router;
 use gateway::Gateway;
 
-/// Serves `/api` and all below it.
+/// Serves `/api` and the pages.
 pub fn router(gateway: Arc<Gateway>) -> Router {
-    Router::new().nest("/api", api::routes(&gateway)).with_state(gateway)
+    Router::new()
+        .nest("/api", api::routes(&gateway))
+        .merge(pages::routes(&gateway))
+        .with_state(gateway)
 }

@@ -2,10 +2,8 @@
 
 use std::{collections::BTreeSet, num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use policy::Pinning;
-
-use aws_lc_rs::digest::{SHA256, digest};
 use indexmap::IndexSet;
+use policy::Pinning;
 
 use crate::Template;
 
@@ -236,9 +234,8 @@ impl Server {
             Err(_) => Vec::new(),
         };
         // A workspace could run the same command in another folder, or with another environment.
-        let workspace = self.workspace.as_ref().map(|workspace| &workspace.digest);
-        let digest = digest(&SHA256, wire::Json::of(&(parts, workspace)).as_bytes());
-        digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+        let workspace = self.workspace.as_ref().map_or("", |workspace| &workspace.digest);
+        policy::digest_of(parts.iter().map(String::as_str).chain([workspace]))
     }
 
     pub fn uses_user_dir(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use auth::{Credential, Ended, Identity, Keys};
+use auth::{Credential, Ended, Identity, Keys, Proof};
 use config::Config;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use url::Url;
@@ -94,6 +94,15 @@ impl Door {
             host == "localhost" || address(host).is_some_and(|address| address.is_loopback())
         };
         host.is_some_and(is_local) || is_among(origin, &self.origins)
+    }
+
+    /// Who a person who signed in earlier is now.
+    pub fn vouch(&self, proof: &Proof) -> Result<Credential, TurnedAway> {
+        match proof {
+            Proof::Key(hash) => {
+                Ok(self.keys.identify_by_hash(hash).ok_or(TurnedAway::WrongKey)??)
+            }
+        }
     }
 
     pub fn identify(&self, headers: &HeaderMap) -> Result<Credential, TurnedAway> {

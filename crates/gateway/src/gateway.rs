@@ -67,7 +67,8 @@ impl Gateway {
         store.clear_approvals().await?;
         let pins = Pins::load(&store).await?;
         let accounts = Accounts::load(&store, &sealer).await?;
-        let catalogues = Arc::new(Catalogues::new(setup.clone(), pins.clone(), accounts.clone()));
+        let catalogues =
+            Arc::new(Catalogues::new(setup.clone(), pins.clone(), Some(accounts.clone())));
         let (listeners, status_changed) = Default::default();
         let gateway = Arc::new(Self {
             setup: ArcSwap::new(setup.clone()),
@@ -114,6 +115,10 @@ impl Gateway {
 
     pub fn setup(&self) -> Arc<Setup> {
         self.setup.load_full()
+    }
+
+    pub fn sealer(&self) -> &Sealer {
+        &self.sealer
     }
 
     pub fn config(&self) -> Arc<Config> {

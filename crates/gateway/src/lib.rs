@@ -5,6 +5,7 @@
 
 mod accounts;
 mod audit;
+mod base_url;
 mod caller;
 mod catalogue;
 mod changes;

@@ -26,7 +26,7 @@ pub use sandboxes::sandbox_report;
 pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
 pub use status::{Action, Desired, LastError, State, Status};
-pub use transport::http::{HttpError, HttpResponse, Origin};
+pub use transport::http::{HttpError, HttpResponse, Origin, Reach, fetch, get};
 pub use transport::{
     Transport,
     stdio::{BASE_ENVIRONMENT, SandboxReport, run_if_keeper},

@@ -10,7 +10,7 @@ use crate::{Desired, SandboxReport, Settings, connection::Filler, transport::std
 /// What a server's sandbox comes to here. `None` unless it is a program.
 pub fn sandbox_report(config: &config::Server, settings: &Settings) -> Option<SandboxReport> {
     let Ok(Launch::Stdio(stdio)) = &config.launch else { return None };
-    Some(SandboxReport::new(&Filler { config, settings, user: None }.program(stdio)))
+    Some(SandboxReport::new(&Filler { config, settings, user: None, access: None }.program(stdio)))
 }
 
 #[derive(Default)]

@@ -18,7 +18,7 @@ use secrecy::ExposeSecret;
 use store::StoredKey;
 use wire::User;
 
-use crate::{Credential, Ended, Identity};
+use crate::{Credential, Ended, Identity, Proof};
 
 type KeyHash = [u8; SHA256_OUTPUT_LEN];
 
@@ -82,6 +82,17 @@ impl Key {
     pub fn is_behind(&self, credential: &Credential) -> bool {
         self.credential.is(credential)
     }
+
+    fn admit(&self) -> Result<Credential, Ended> {
+        self.has_ended().map_or_else(|| Ok(self.credential.clone()), Err)
+    }
+}
+
+impl Proof {
+    /// Worth nothing unless it is a key.
+    pub fn of_key(presented: &str) -> Self {
+        Self::Key(encode(&hash(presented.as_bytes())))
+    }
 }
 
 impl Keys {
@@ -136,8 +147,12 @@ impl Keys {
 
     /// `None` if it is no key at all.
     pub fn identify(&self, presented: &[u8]) -> Option<Result<Credential, Ended>> {
-        let key = self.find(&hash(presented))?;
-        Some(key.has_ended().map_or_else(|| Ok(key.credential.clone()), Err))
+        self.find(&hash(presented)).map(Key::admit)
+    }
+
+    /// The same, for the hash in a [`Proof::Key`].
+    pub fn identify_by_hash(&self, hash: &str) -> Option<Result<Credential, Ended>> {
+        self.find(&decode(hash)?).map(Key::admit)
     }
 
     /// The different sets of groups that a user's valid keys have.

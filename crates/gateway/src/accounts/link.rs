@@ -25,9 +25,4 @@ impl Gateway {
             .open(PURPOSE, user, made_for.as_bytes())
             .is_some_and(|named| named == server.as_bytes())
     }
-
-    /// Where people's browsers reach the gateway: `public_url`, or else this machine.
-    pub fn base_url(&self) -> Url {
-        self.config().public_url.clone().unwrap_or_else(|| self.local_url.clone())
-    }
 }

@@ -16,7 +16,8 @@ use crate::{Accounts, Caller, Setup, pins::Pins};
 
 pub struct Catalogues {
     current: ArcSwap<Generation>,
-    accounts: Arc<Accounts>,
+    /// Without them, everyone counts as connected.
+    accounts: Option<Arc<Accounts>>,
     changed: watch::Sender<()>,
 }
 
@@ -38,7 +39,7 @@ struct Shelf {
 }
 
 impl Catalogues {
-    pub fn new(setup: Arc<Setup>, pins: Arc<Pins>, accounts: Arc<Accounts>) -> Self {
+    pub fn new(setup: Arc<Setup>, pins: Arc<Pins>, accounts: Option<Arc<Accounts>>) -> Self {
         Self {
             accounts,
             current: ArcSwap::new(Generation::new(setup, pins, Arc::default())),
@@ -79,7 +80,9 @@ impl Catalogues {
 
     pub fn for_caller(&self, caller: &Caller) -> Arc<Catalogue> {
         let generation = self.current.load();
-        get_or_build(&generation.by_caller, caller, || generation.build_for(caller, &self.accounts))
+        get_or_build(&generation.by_caller, caller, || {
+            generation.build_for(caller, self.accounts.as_deref())
+        })
     }
 
     /// All that is on offer to anyone.
@@ -111,7 +114,7 @@ impl Generation {
         })
     }
 
-    fn build_for(&self, caller: &Caller, accounts: &Accounts) -> Arc<Catalogue> {
+    fn build_for(&self, caller: &Caller, accounts: Option<&Accounts>) -> Arc<Catalogue> {
         let lens = Lens::of(&self.setup, caller, accounts);
         let own: Vec<_> = self.shelves.iter().map(|shelf| shelf.own_stock(caller.user())).collect();
         if own.iter().all(Option::is_none) {

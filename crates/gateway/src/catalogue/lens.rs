@@ -31,12 +31,11 @@ pub enum Hidden {
 }
 
 impl Lens {
-    pub fn of(setup: &Setup, caller: &Caller, accounts: &Accounts) -> Self {
-        let unconnected = setup
-            .config
-            .servers
-            .iter()
-            .filter(|server| !accounts.is_connected(server, caller.user()));
+    pub fn of(setup: &Setup, caller: &Caller, accounts: Option<&Accounts>) -> Self {
+        let unconnected =
+            setup.config.servers.iter().filter(|server| {
+                accounts.is_some_and(|it| !it.is_connected(server, caller.user()))
+            });
         let limits = &setup.config.policy.limits;
         let binds = |at: &usize| limits[*at].binds(caller.user().as_str(), &caller.identity.groups);
         Self {

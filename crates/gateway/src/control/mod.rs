@@ -59,7 +59,10 @@ impl Gateway {
         telemetry::secrets::hold(config.secrets());
         wire::set_nesting(config.limits.nesting);
         wire::set_bytes_in_flight(config.limits.bytes_in_flight);
-        let settings = Settings { accounts: self.accounts.clone(), ..Settings::new(config, self.notices.clone()) };
+        let settings = Settings {
+            accounts: self.accounts.clone(),
+            ..Settings::new(config, self.notices.clone())
+        };
         let wanted = config.servers.iter().map(|server| (server.clone(), setup.desired(server)));
         self.fleet.apply(settings, wanted.collect());
         let previous = self.setup.swap(setup.clone());

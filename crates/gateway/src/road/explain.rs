@@ -83,7 +83,7 @@ impl Supposed {
             Some(store) => Pins::load(store).await?,
             None => Arc::default(),
         };
-        let catalogues = Catalogues::new(setup.clone(), pins);
+        let catalogues = Catalogues::new(setup.clone(), pins, None);
         catalogues.replace(servers, setup.clone());
         self.explain(&setup, &catalogues.for_caller(&caller), &caller)
     }

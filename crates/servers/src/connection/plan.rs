@@ -57,6 +57,7 @@ pub(crate) struct Filler<'a> {
     pub config: &'a config::Server,
     pub settings: &'a Settings,
     pub user: Option<&'a User>,
+    pub access: Option<&'a Access>,
 }
 
 impl Plan {
@@ -70,7 +71,8 @@ impl Plan {
     }
 
     fn filler(&self) -> Filler<'_> {
-        Filler { config: &self.config, settings: &self.settings, user: self.user.as_ref() }
+        let (user, access) = (self.user.as_ref(), self.access.as_ref());
+        Filler { config: &self.config, settings: &self.settings, user, access }
     }
 }
 
@@ -78,7 +80,7 @@ impl Filler<'_> {
     fn address(&self) -> Result<Address, Fault> {
         let launch =
             self.config.launch.as_ref().map_err(|unset| Fault::Unavailable(unset.to_string()))?;
-        self.access.as_ref().ok_or(Fault::NotConnected)?;
+        self.access.ok_or(Fault::NotConnected)?;
         if self.config.uses_user_dir() {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(self.user_dir());
             created.map_err(|error| {
@@ -142,7 +144,7 @@ impl Filler<'_> {
     }
 
     fn render(&self, template: &Template) -> String {
-        let filled = self.access.as_ref().map(|access| template.with_secrets(&access.secrets));
+        let filled = self.access.map(|access| template.with_secrets(&access.secrets));
         filled.as_ref().unwrap_or(template).render(self.user_name(), &self.user_dir())
     }
 

@@ -89,8 +89,14 @@ impl Spec {
         let stdio = config::Stdio { command, args: vec![], env: vec![], cwd: None };
         let mut config = config::Server::new("docs", config::Launch::Stdio(stdio));
         let (state_dir, private, limits) = Default::default();
-        let mut settings =
-            Settings { state_dir, private, max_message: 1024, limits, accounts: Arc::new(crate::NoAccounts), notices: Arc::new(drop) };
+        let mut settings = Settings {
+            state_dir,
+            private,
+            max_message: 1024,
+            limits,
+            accounts: Arc::new(crate::NoAccounts),
+            notices: Arc::new(drop),
+        };
         edit(&mut config, &mut settings);
         Self { config: config.into(), settings: settings.into() }
     }

@@ -2,6 +2,8 @@
 
 use std::{
     error::Error,
+    future::ready,
+    io,
     sync::{Arc, LazyLock},
     time::Duration,
 };
@@ -17,11 +19,13 @@ use hyper_util::client::{
 };
 use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::OnceCell;
+use tower::service_fn;
 use tower_service::Service;
 use url::{Host, Url};
 
 use super::{
-    authority, invalid_url,
+    Reach, authority, invalid_url,
+    reach::public_addresses,
     socket::{Io, Socket},
 };
 use crate::fault::{Fault, root_cause};
@@ -34,6 +38,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
 pub(super) struct Dialer {
+    pub reach: Reach,
+    url: Url,
     origin: Uri,
     proxy: Option<Intercept>,
 }
@@ -47,7 +53,7 @@ impl Dialer {
         let origin = format!("{}://{}", url.scheme(), authority(url));
         let origin = origin.parse().map_err(|_| invalid_url())?;
         let proxy = if is_loopback(url) { None } else { PROXIES.intercept(&origin) };
-        Ok(Self { origin, proxy })
+        Ok(Self { reach: Reach::Anywhere, url: url.clone(), origin, proxy })
     }
 
     /// Whether a proxy reads each request, rather than carrying a tunnel.
@@ -71,6 +77,17 @@ impl Dialer {
     }
 
     async fn open(&self) -> Result<Box<dyn Io>, AnyError> {
+        if self.reach == Reach::Public {
+            let addresses = public_addresses(&self.url).await?;
+            // A proxy looks the name up again, and is trusted to guard its own network.
+            if self.proxy.is_none() {
+                let checked =
+                    service_fn(move |_| ready(Ok::<_, io::Error>(addresses.clone().into_iter())));
+                let mut tcp = HttpConnector::new_with_resolver(checked);
+                tcp.enforce_http(false);
+                return connect(tcp, &self.origin).await;
+            }
+        }
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);

@@ -1,9 +1,11 @@
 //! A small HTTP/1.1 client for one origin. Requests are built from nothing but the server's settings.
 
 mod dial;
+mod fetch;
 mod gzip;
 mod origin;
 mod pool;
+mod reach;
 mod response;
 mod socket;
 
@@ -17,9 +19,13 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 use wire::Rope;
 
-pub use self::origin::{HttpError, HttpResponse, Origin};
 pub(super) use self::response::Response;
 use self::{dial::Dialer, pool::Pool, socket::SendError};
+pub use self::{
+    fetch::{fetch, get},
+    origin::{HttpError, HttpResponse, Origin},
+    reach::Reach,
+};
 use crate::fault::{Fault, root_cause};
 
 const MAX_REDIRECTS: usize = 4;

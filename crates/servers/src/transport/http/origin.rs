@@ -10,7 +10,7 @@ use wire::{
     sse::{SseEvent, SseParser},
 };
 
-use super::{Client, Endpoint, Response, Route};
+use super::{Client, Endpoint, Reach, Response, Route};
 use crate::fault::Fault;
 
 /// An HTTP client for one origin. Its headers never reach another.
@@ -23,7 +23,7 @@ pub struct Origin {
 /// Its text follows the name of the peer, and holds no URL or header.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct HttpError(Fault);
+pub struct HttpError(pub(super) Fault);
 
 impl HttpError {
     /// Whether the peer may have acted on the request.
@@ -37,6 +37,11 @@ impl Origin {
     pub fn new(url: Url, headers: HeaderMap, limit: usize) -> Result<Self, HttpError> {
         let (client, base) = Client::new(&Endpoint { url, headers }).map_err(HttpError)?;
         Ok(Self { client, base, limit })
+    }
+
+    pub(super) fn within(mut self, reach: Reach) -> Self {
+        self.client.dialer.reach = reach;
+        self
     }
 
     pub async fn send(

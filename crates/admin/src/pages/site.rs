@@ -1,0 +1,105 @@
+//! The gateway as one browser sees it: its URLs and its cookies.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, HeaderName, Method, header, request::Parts},
+};
+use cookie::{Cookie, SameSite};
+use gateway::Gateway;
+use serde::{Serialize, de::DeserializeOwned};
+use url::Url;
+use wire::{Json, User};
+
+use super::{PageError, Result};
+
+const PURPOSE: &str = "cookie";
+
+pub type SetCookie = [(HeaderName, String); 1];
+
+#[derive(Clone)]
+pub struct Site {
+    pub gateway: Arc<Gateway>,
+    base: Url,
+    headers: HeaderMap,
+}
+
+impl Site {
+    pub fn new(gateway: Arc<Gateway>, headers: &HeaderMap) -> Self {
+        Self { base: gateway.base_url_for(headers), gateway, headers: headers.clone() }
+    }
+
+    /// Browsers name the `Origin` of all that is not a plain read, and a page cannot forge it.
+    pub fn admit(&self, method: &Method) -> Result<()> {
+        self.gateway.setup().door.check_site(&self.headers)?;
+        let own = self.base.origin().ascii_serialization();
+        if method.is_safe() || self.headers.get(header::ORIGIN).is_some_and(|it| *it == own) {
+            return Ok(());
+        }
+        Err(PageError::OtherSite(self.base.clone()))
+    }
+
+    /// For a link to one of the gateway's paths, such as `/signin`, under any path prefix.
+    pub fn path(&self, path: &str) -> String {
+        format!("{}{}", self.base.path(), path.trim_start_matches(['/', '\\']))
+    }
+
+    /// Always on this site, whatever `path` holds.
+    pub fn url(&self, path: &str) -> Url {
+        let whole = format!("{}{}", self.base, path.trim_start_matches(['/', '\\']));
+        Url::parse(&whole).unwrap_or_else(|_| self.base.clone())
+    }
+
+    pub fn cookie<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let full_name = self.full_name(name);
+        let lines = self.headers.get_all(header::COOKIE).iter();
+        let lines = lines.map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+        cookies.find_map(|cookie| {
+            let sealed = (cookie.name() == full_name).then(|| cookie.value().as_bytes())?;
+            let plain = self.gateway.sealer().open(PURPOSE, &User::new(name), sealed)?;
+            let (ends_at, value): (i64, T) = serde_json::from_slice(&plain).ok()?;
+            (store::now_ms() < ends_at).then_some(value)
+        })
+    }
+
+    /// The value is sealed, with its end.
+    pub fn set_cookie(&self, name: &str, value: &impl Serialize, life: Duration) -> SetCookie {
+        let plain = Json::of(&(store::now_ms() + life.as_millis() as i64, value));
+        let sealed = self.gateway.sealer().seal(PURPOSE, &User::new(name), plain.as_bytes());
+        self.header(name, sealed, life)
+    }
+
+    pub fn clear_cookie(&self, name: &str) -> SetCookie {
+        self.header(name, String::new(), Duration::ZERO)
+    }
+
+    fn header(&self, name: &str, value: String, life: Duration) -> SetCookie {
+        let cookie = Cookie::build((self.full_name(name), value))
+            .path("/")
+            .http_only(true)
+            .secure(self.is_secure())
+            // Not `Strict`: people arrive from their apps, and come back from other sites' sign-in.
+            .same_site(SameSite::Lax)
+            .max_age(life.try_into().unwrap_or_default());
+        [(header::SET_COOKIE, cookie.to_string())]
+    }
+
+    /// The prefix keeps a neighbouring subdomain from planting one.
+    fn full_name(&self, name: &str) -> String {
+        format!("{}trunkline-{name}", if self.is_secure() { "__Host-" } else { "" })
+    }
+
+    fn is_secure(&self) -> bool {
+        self.base.scheme() == "https"
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Site {
+    type Rejection = PageError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        parts.extensions.get().cloned().ok_or(PageError::Internal("a page is unguarded".into()))
+    }
+}

@@ -1,0 +1,28 @@
+//! Where the gateway is, as others see it. Each URL here ends in a slash.
+
+use http::{HeaderMap, header};
+use url::Url;
+
+use crate::Gateway;
+
+impl Gateway {
+    /// `public_url`, or else this machine.
+    pub fn base_url(&self) -> Url {
+        let mut url = self.config().public_url.clone().unwrap_or_else(|| self.local_url.clone());
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().push("");
+        }
+        url
+    }
+
+    /// As the sender of a request typed it, for a request whose `Host` the door has passed.
+    pub fn base_url_for(&self, headers: &HeaderMap) -> Url {
+        // A proxy may send any `Host`, so a public URL is always believed.
+        let host = headers.get(header::HOST).filter(|_| self.config().public_url.is_none());
+        let typed = host.and_then(|host| {
+            let authority: http::uri::Authority = host.as_bytes().try_into().ok()?;
+            Url::parse(&format!("{}://{authority}/", self.local_url.scheme())).ok()
+        });
+        typed.unwrap_or_else(|| self.base_url())
+    }
+}
