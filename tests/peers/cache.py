@@ -15,7 +15,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR") or ROOT / "target").resolve()
-CACHE = TARGET / "peers"
+CACHE = (TARGET / "peers").resolve()
 NODE_DIR = CACHE / "node"
 NODE_BIN = NODE_DIR / "node_modules" / ".bin"
 INSTALL_SECONDS = 900
