@@ -17,6 +17,7 @@
 //! Wherever JSON goes in, it is `impl Display`: a `json!` value, or text that is sent as written.
 //! Every wait panics after [`PATIENCE`], and a failing test prints its gateway's log.
 
+mod browser;
 mod client;
 mod gateway;
 mod message;
@@ -25,6 +26,7 @@ mod proxy;
 mod revision;
 mod wait;
 
+pub use browser::{Browser, Page};
 pub use client::{Client, Event, Request, Response, SseClient};
 pub use gateway::{ADMIN, ALICE, Api, BOB, Gateway, Output, Setup};
 pub use message::Message;
