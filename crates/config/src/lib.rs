@@ -14,6 +14,7 @@ mod file;
 mod key;
 mod limits;
 mod model;
+mod oauth;
 mod read;
 mod save;
 mod secrets;
@@ -30,6 +31,7 @@ pub use file::json_schema;
 pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name};
 pub use limits::Limits;
 pub use model::{Audit, Auth, Config};
+pub use oauth::{ClientProof, Grant, OAuth, SignIn};
 pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Masking, Relay, Sandbox, SandboxPaths, Server, Share, Stdio,

@@ -4,7 +4,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use crate::{
-    Config, Launch, Template,
+    ClientProof, Config, Launch, Template,
     copy::{is_token, names_a_secret},
 };
 
@@ -14,6 +14,11 @@ impl Config {
         let own = self.keys.iter().map(|key| &key.key).chain(&self.secret);
         let mut secrets: Vec<String> = own.map(|secret| secret.expose_secret().into()).collect();
         for server in &self.servers {
+            if let Some(ClientProof::Secret(text) | ClientProof::PrivateKey(text)) =
+                server.oauth.as_ref().and_then(|oauth| oauth.client_proof.as_ref())
+            {
+                secrets.push(text.clone());
+            }
             let Ok(launch) = &server.launch else { continue };
             // A workspace's own text does not count, or its file could blank any word in the log.
             let find = if server.workspace.is_some() {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, num::NonZeroUsize, path::PathBuf, time::Duratio
 use indexmap::IndexSet;
 use policy::Pinning;
 
-use crate::Template;
+use crate::{OAuth, Template};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Server {
@@ -38,6 +38,9 @@ pub struct Server {
     pub tools: ToolFilter,
     pub launch: Result<Launch, UnsetVariable>,
     pub sandbox: Sandbox,
+    /// As configured or, in a running gateway, as detected.
+    pub oauth: Option<OAuth>,
+    pub detects_oauth: bool,
 }
 
 /// What a server's process may touch.
@@ -144,6 +147,19 @@ pub struct Http {
     pub transport: Option<HttpTransport>,
 }
 
+impl Http {
+    pub(crate) fn has_authorization(&self) -> bool {
+        self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
+    }
+
+    /// A digest of its URL and headers, with their variables' values.
+    pub fn digest(&self) -> String {
+        let headers = self.headers.iter().flat_map(|(name, value)| [name.clone(), value.sample()]);
+        let parts: Vec<_> = headers.chain([self.url.sample()]).collect();
+        policy::digest_of(parts.iter().map(String::as_str))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HttpTransport {
     Streamable,
@@ -191,12 +207,14 @@ impl Server {
             tools: ToolFilter::default(),
             launch: Ok(launch),
             sandbox: Sandbox::default(),
+            oauth: None,
+            detects_oauth: true,
         }
     }
 
     /// Whether any setting differs from one user to the next.
     pub fn is_per_user(&self) -> bool {
-        self.templates().any(Template::is_per_user)
+        self.has_own_tokens() || self.templates().any(Template::is_per_user)
     }
 
     /// A digest of the command and arguments, or the URL, as written. Pins last as long as it does.
@@ -220,7 +238,8 @@ impl Server {
 
     /// Whether a person must connect an account of their own before they can use it.
     pub fn needs_own_account(&self) -> bool {
-        self.templates().any(|template| template.secret_names().next().is_some())
+        self.has_own_tokens()
+            || self.templates().any(|template| template.secret_names().next().is_some())
     }
 
     /// A digest of where a person's credentials for it would go: its URL, or its command and arguments.

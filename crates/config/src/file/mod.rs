@@ -4,6 +4,7 @@ mod approvals;
 mod audit;
 pub(crate) mod kinds;
 mod limits;
+mod oauth;
 mod policy;
 mod rate_limits;
 mod sandbox;
@@ -24,6 +25,7 @@ pub(crate) use self::{
     approvals::{ApprovalsTable, WebhookTable},
     audit::AuditTable,
     limits::LimitsTable,
+    oauth::OAuthTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     rate_limits::LimitTable,
     sandbox::SandboxSetting,

@@ -10,7 +10,7 @@ use url::Url;
 use wire::Revision;
 
 use super::{
-    Named, Setting,
+    Named, OAuthTable, Setting,
     kinds::{FilePath, Place, Question},
     sandbox::{SandboxSetting, SandboxTable},
     shown,
@@ -42,6 +42,7 @@ pub(crate) struct ServerTable {
     /// Sent with each request to `url`. A client's own headers are never passed on.
     #[schemars(with = "Option<IndexMap<String, Setting<HeaderValue>>>")]
     pub headers: Option<Named<Setting<HeaderValue>>>,
+    pub oauth: Option<OAuthTable>,
     /// How to speak to `url`: Streamable HTTP, or the older HTTP+SSE. Detected if not set.
     pub transport: Option<Setting<HttpTransport>>,
     /// The revision of MCP to speak. Detected if not set.

@@ -40,8 +40,11 @@ impl Reader<'_> {
             ("cwd", table.cwd.is_some()),
             ("sandbox", table.sandbox.is_some()),
         ];
-        let for_url =
-            [("headers", table.headers.is_some()), ("transport", table.transport.is_some())];
+        let for_url = [
+            ("headers", table.headers.is_some()),
+            ("transport", table.transport.is_some()),
+            ("oauth", table.oauth.is_some()),
+        ];
         let set = |keys: &[(&'static str, bool)]| keys.iter().find(|key| key.1).map(|key| key.0);
         let why = match (&table.command, &table.url) {
             (Some(command), None) => match set(&for_url) {

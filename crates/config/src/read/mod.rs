@@ -7,6 +7,7 @@ mod imports;
 mod keys;
 mod launch;
 mod limits;
+mod oauth;
 mod profiles;
 mod rate_limits;
 mod reader;

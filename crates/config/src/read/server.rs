@@ -56,6 +56,9 @@ impl Reader<'_> {
         }
         server.roots = self.paths("roots", table.roots.as_deref())?;
         server.sandbox = self.sandbox(table.sandbox.as_ref())?;
+        if let Some(oauth) = &table.oauth {
+            self.oauth(&span, oauth, &mut server)?;
+        }
 
         if let Some(unset) = self.server.take().and_then(|scope| scope.unset) {
             server.launch = Err(unset);

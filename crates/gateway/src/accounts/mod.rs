@@ -1,6 +1,7 @@
 //! Each person's own account on the servers that need one.
 
 mod link;
+mod oauth;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -25,6 +26,8 @@ pub enum AccountError {
     NoSuchServer(String),
     #[error("the secret {0:?} needs a value of one line, up to {LONGEST_SECRET} bytes")]
     BadSecret(String),
+    #[error("only an admin can connect the account that everyone shares on {0:?}")]
+    NeedsAdmin(String),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
