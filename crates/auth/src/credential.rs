@@ -22,6 +22,8 @@ pub enum Ended {
     Revoked,
     #[error("The key has expired")]
     Expired,
+    #[error("The app's access was revoked")]
+    Withdrawn,
 }
 
 impl Credential {
@@ -48,6 +50,10 @@ impl Credential {
 
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn is_held_elsewhere(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 
     pub(crate) fn update(&self, identity: &Arc<Identity>) {

@@ -6,6 +6,7 @@
 
 mod approvals;
 mod apps;
+mod auth_server;
 mod copy;
 mod disk;
 mod env_file;
@@ -25,6 +26,7 @@ mod time;
 
 pub use approvals::{Approvals, Webhook};
 pub use apps::places::usual_files;
+pub use auth_server::AuthServer;
 pub use copy::{Import, Imported};
 pub use error::ConfigError;
 pub use file::json_schema;

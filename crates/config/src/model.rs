@@ -11,7 +11,7 @@ use policy::{Policy, Profile};
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{Approvals, Key, Limits, Server};
+use crate::{Approvals, AuthServer, Key, Limits, Server};
 
 /// Variables are expanded, and paths that came from a file are absolute.
 #[derive(Clone, Debug)]
@@ -87,9 +87,10 @@ impl Config {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Auth {
     pub anonymous: bool,
+    pub oauth: AuthServer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,21 +19,33 @@ pub enum TurnedAway {
     NoKey,
     #[error("The key is not valid.")]
     WrongKey,
+    #[error("The access token has expired.")]
+    TokenExpired,
+    #[error("The access token works only at {0}.")]
+    OtherEndpoint(String),
+    #[error("The gateway cannot check the access token now. Try again shortly.")]
+    CannotCheck,
     #[error("{0}.")]
     Ended(#[from] Ended),
 }
 
 impl TurnedAway {
     pub fn status(&self) -> StatusCode {
+        // On a 401 an app would throw a good token away.
+        if matches!(self, Self::CannotCheck) {
+            return StatusCode::SERVICE_UNAVAILABLE;
+        }
         self.challenge().map_or(StatusCode::FORBIDDEN, |_| StatusCode::UNAUTHORIZED)
     }
 
     /// For `WWW-Authenticate`.
     pub fn challenge(&self) -> Option<&'static str> {
         match self {
-            Self::Host(_) | Self::Origin(_) => None,
+            Self::Host(_) | Self::Origin(_) | Self::CannotCheck => None,
             Self::NoKey => Some("Bearer"),
-            Self::WrongKey | Self::Ended(_) => Some(r#"Bearer error="invalid_token""#),
+            Self::WrongKey | Self::TokenExpired | Self::OtherEndpoint(_) | Self::Ended(_) => {
+                Some(r#"Bearer error="invalid_token""#)
+            }
         }
     }
 }
@@ -64,17 +76,21 @@ impl Door {
 
     /// Returns the `Origin`, if the request comes from a page that may make it.
     pub fn check_site(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, TurnedAway> {
-        let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
-        if let Some(host) = headers.get(header::HOST)
-            && !host.to_str().is_ok_and(|host| self.is_our_host(without_port(host)))
-        {
-            return Err(TurnedAway::Host(text(host)));
-        }
+        self.check_host(headers)?;
         match headers.get(header::ORIGIN) {
             Some(origin) if !origin.to_str().is_ok_and(|origin| self.is_our_origin(origin)) => {
                 Err(TurnedAway::Origin(text(origin)))
             }
             origin => Ok(origin.cloned()),
+        }
+    }
+
+    pub fn check_host(&self, headers: &HeaderMap) -> Result<(), TurnedAway> {
+        match headers.get(header::HOST) {
+            Some(host) if !host.to_str().is_ok_and(|host| self.is_our_host(without_port(host))) => {
+                Err(TurnedAway::Host(text(host)))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -105,20 +121,31 @@ impl Door {
         }
     }
 
+    /// By key alone: a token works only at the MCP endpoint that it was issued for.
     pub fn identify(&self, headers: &HeaderMap) -> Result<Credential, TurnedAway> {
-        let Some(credential) = headers.get(header::AUTHORIZATION) else {
-            return self.anonymous.clone().ok_or(TurnedAway::NoKey);
-        };
-        let (scheme, key) =
-            credential.as_bytes().split_at_checked(BEARER.len()).ok_or(TurnedAway::NoKey)?;
-        if !scheme.eq_ignore_ascii_case(BEARER) {
-            return Err(TurnedAway::NoKey);
-        }
-        Ok(self.keys.identify(key.trim_ascii()).ok_or(TurnedAway::WrongKey)??)
+        let Some(key) = bearer(headers)? else { return self.stranger() };
+        Ok(self.keys.identify(key).ok_or(TurnedAway::WrongKey)??)
+    }
+
+    /// Whoever presents nothing.
+    pub(crate) fn stranger(&self) -> Result<Credential, TurnedAway> {
+        self.anonymous.clone().ok_or(TurnedAway::NoKey)
+    }
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<Option<&[u8]>, TurnedAway> {
+    let Some(credential) = headers.get(header::AUTHORIZATION) else { return Ok(None) };
+    match credential.as_bytes().split_at_checked(BEARER.len()) {
+        Some((scheme, rest)) if scheme.eq_ignore_ascii_case(BEARER) => Ok(Some(rest.trim_ascii())),
+        _ => Err(TurnedAway::NoKey),
     }
 }
 
 const BEARER: &[u8] = b"bearer ";
+
+fn text(value: &HeaderValue) -> String {
+    String::from_utf8_lossy(value.as_bytes()).into_owned()
+}
 
 fn is_among(name: &str, allowed: &[String]) -> bool {
     allowed.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))

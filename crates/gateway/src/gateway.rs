@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
-use auth::{Keys, Sealer};
+use auth::{Keys, Sealer, Tokens};
 use config::Config;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -36,6 +36,9 @@ pub struct Gateway {
     pub(crate) store: Store,
     pub(crate) audit: Arc<Audit>,
     pub(crate) sealer: Sealer,
+    pub(crate) tokens: Tokens,
+    /// Keeps a grant that was just read from being cached after its revocation.
+    pub(crate) revoking: tokio::sync::RwLock<()>,
     pub(crate) catalogues: Arc<Catalogues>,
     pub(crate) listeners: Arc<Listeners>,
     pub(crate) pins: Arc<Pins>,
@@ -80,6 +83,8 @@ impl Gateway {
             store,
             audit: Arc::default(),
             sealer,
+            tokens: Tokens::default(),
+            revoking: Default::default(),
             catalogues,
             listeners,
             pins,
@@ -99,6 +104,8 @@ impl Gateway {
         tokio::spawn(
             gateway.closing.clone().run_until_cancelled_owned(gateway.clone().write_audit()),
         );
+        let sweeping = gateway.clone().sweep_grants();
+        tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(sweeping));
         let pinning = gateway.clone().pin_on_sight();
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(pinning));
         let pins = gateway.pins.clone();

@@ -17,6 +17,7 @@ mod load;
 mod pins;
 mod road;
 mod setup;
+mod signin;
 
 pub use accounts::{AccountError, Accounts};
 pub use audit::{AdminAction, Audit};
@@ -32,3 +33,4 @@ pub use road::{
     ApprovalError, ApprovalRequest, ExplainError, Explanation, Supposed, Verdict, Waiting,
 };
 pub use setup::Setup;
+pub use signin::{Cause, GrantError, METADATA_PATH, Resource};

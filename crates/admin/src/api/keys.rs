@@ -75,7 +75,7 @@ fn shown(key: &auth::Key, to: &User) -> Key {
         state: match key.has_ended() {
             None => KeyState::Valid,
             Some(Ended::Expired) => KeyState::Expired,
-            Some(Ended::Revoked) => KeyState::Revoked,
+            Some(_) => KeyState::Revoked,
         },
         in_config: key.is_configured(),
         current: key.is_behind(&to.credential),

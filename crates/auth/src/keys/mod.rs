@@ -20,7 +20,7 @@ use wire::User;
 
 use crate::{Credential, Ended, Identity, Proof};
 
-type KeyHash = [u8; SHA256_OUTPUT_LEN];
+pub type KeyHash = [u8; SHA256_OUTPUT_LEN];
 
 /// The keys from the config and from the store, ended ones too.
 #[derive(Default)]
@@ -147,7 +147,11 @@ impl Keys {
 
     /// `None` if it is no key at all.
     pub fn identify(&self, presented: &[u8]) -> Option<Result<Credential, Ended>> {
-        self.find(&hash(presented)).map(Key::admit)
+        self.identify_hashed(&hash(presented))
+    }
+
+    pub fn identify_hashed(&self, hash: &KeyHash) -> Option<Result<Credential, Ended>> {
+        self.find(hash).map(Key::admit)
     }
 
     /// The same, for the hash in a [`Proof::Key`].
@@ -227,7 +231,8 @@ impl Keys {
     }
 }
 
-fn hash(key: &[u8]) -> KeyHash {
+/// How keys and tokens are held.
+pub fn hash(key: &[u8]) -> KeyHash {
     let mut hash = KeyHash::default();
     hash.copy_from_slice(digest(&SHA256, key).as_ref());
     hash

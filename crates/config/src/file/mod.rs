@@ -2,6 +2,7 @@
 
 mod approvals;
 mod audit;
+mod auth_server;
 pub(crate) mod kinds;
 mod limits;
 mod oauth;
@@ -24,6 +25,7 @@ use self::kinds::{FilePath, Host, NameLimit, Origin, Place, Size, Time, UserName
 pub(crate) use self::{
     approvals::{ApprovalsTable, WebhookTable},
     audit::AuditTable,
+    auth_server::AuthServerTable,
     limits::LimitsTable,
     oauth::OAuthTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
@@ -103,6 +105,7 @@ pub(crate) struct AuthTable {
     /// loopback address.
     #[schemars(extend("default" = Config::default().auth.anonymous))]
     pub anonymous: Option<Setting<bool>>,
+    pub oauth: Option<AuthServerTable>,
 }
 
 /// A key that clients send as `Authorization: Bearer <key>`. With none, the first start mints an

@@ -3,6 +3,7 @@
 mod approval;
 mod approvals;
 mod audit;
+mod auth_server;
 mod imports;
 mod keys;
 mod launch;
@@ -128,7 +129,8 @@ impl Reader<'_> {
     }
 
     fn auth(&mut self, table: AuthTable, listen: SocketAddr, url: Option<&Url>) -> Result<Auth> {
-        let Some(setting) = table.anonymous else { return Ok(Auth::default()) };
+        let oauth = self.auth_server(table.oauth.unwrap_or_default())?;
+        let Some(setting) = table.anonymous else { return Ok(Auth { oauth, ..Auth::default() }) };
         let anonymous = self.required("auth.anonymous", &setting)?;
         if anonymous && !listen.ip().to_canonical().is_loopback() {
             let why = format!(
@@ -140,7 +142,7 @@ impl Reader<'_> {
         if anonymous && url.is_some_and(|url| !is_loopback(url)) {
             self.warn(&setting.span(), "whoever reaches `public_url` can call without a key");
         }
-        Ok(Auth { anonymous })
+        Ok(Auth { anonymous, oauth })
     }
 }
 

@@ -67,6 +67,7 @@ impl Gateway {
         self.fleet.apply(settings, wanted.collect());
         let previous = self.setup.swap(setup.clone());
         setup.door.keys.succeed(&previous.door.keys);
+        self.review_tokens();
         // Pinning may just have been switched on.
         for server in self.fleet.servers() {
             for (user, offer) in server.offers() {

@@ -10,7 +10,8 @@ use std::{
     time::Duration,
 };
 
-use ::http::{HeaderMap, Method, Request, Response};
+use ::http::{HeaderMap, Method, Request, Response, header};
+use auth::Credential;
 use hyper::body::Incoming;
 use wire::{Message, Payload};
 
@@ -20,7 +21,7 @@ use self::{
     http::{Accepts, holding},
     stateless::{Parking, Promised},
 };
-use crate::{Caller, Gateway, Place};
+use crate::{Caller, Gateway, Place, Resource, TurnedAway};
 
 /// Also keeps a timer always due soon, so that a call's own timers never have to wake the runtime.
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -41,7 +42,7 @@ pub(crate) struct Visit {
 }
 
 #[derive(Clone, Copy)]
-enum Route {
+pub(crate) enum Route {
     Mcp,
     Sse,
     SseMessage,
@@ -49,7 +50,7 @@ enum Route {
 
 impl Route {
     /// With the profile that the path names.
-    fn of(path: &str) -> Option<(Self, Option<&str>)> {
+    pub(crate) fn of(path: &str) -> Option<(Self, Option<&str>)> {
         let path = path.strip_suffix('/').unwrap_or(path).strip_prefix('/')?;
         let (first, profile) =
             path.split_once('/').map_or((path, None), |(first, rest)| (first, Some(rest)));
@@ -59,6 +60,10 @@ impl Route {
             "message" => Some((Self::SseMessage, profile)),
             _ => None,
         }
+    }
+
+    pub(crate) fn resource(self, profile: Option<&str>) -> Resource<'_> {
+        Resource { is_sse: !matches!(self, Self::Mcp), profile }
     }
 }
 
@@ -91,10 +96,22 @@ impl Endpoint {
         response
     }
 
-    fn admit(&self, path: &str, headers: HeaderMap) -> Result<(Route, Visit), Refusal> {
+    fn turn_away(&self, why: TurnedAway, path: &str, headers: &HeaderMap) -> Response<Body> {
+        let challenge = self.gateway.challenge(&why, path, headers);
+        let mut response = Response::from(Refusal::from(why));
+        if let Some(challenge) = challenge {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+        }
+        response
+    }
+
+    fn admit(
+        &self,
+        credential: Credential,
+        profile: Option<&str>,
+        headers: HeaderMap,
+    ) -> Result<Visit, Refusal> {
         let setup = self.gateway.setup.load();
-        let credential = setup.door.identify(&headers)?;
-        let (route, profile) = Route::of(path).ok_or(Refusal::NoSuchEndpoint)?;
         if profile.is_some_and(|name| setup.config.profile(name).is_none()) {
             return Err(Refusal::NoSuchEndpoint);
         }
@@ -106,7 +123,7 @@ impl Endpoint {
             });
         }
         let accepts = Accepts::of(&headers);
-        Ok((route, Visit { caller, headers, accepts }))
+        Ok(Visit { caller, headers, accepts })
     }
 
     async fn serve(
@@ -114,7 +131,11 @@ impl Endpoint {
         request: Request<Incoming>,
     ) -> Result<Response<Body>, Refusal> {
         let (head, body) = request.into_parts();
-        let (route, visit) = self.admit(head.uri.path(), head.headers)?;
+        let (route, profile) = Route::of(head.uri.path()).ok_or(Refusal::NoSuchEndpoint)?;
+        let visit = match self.gateway.identify(&head.headers, route.resource(profile)).await {
+            Ok(credential) => self.admit(credential, profile, head.headers)?,
+            Err(why) => return Ok(self.turn_away(why, head.uri.path(), &head.headers)),
+        };
         match (route, head.method) {
             (Route::Mcp, Method::POST) => {
                 match http::read_payload(&self.gateway, &visit, body).await? {
@@ -163,6 +184,7 @@ impl Endpoint {
             tokio::time::sleep(SWEEP_EVERY).await;
             let Some(endpoint) = endpoint.upgrade() else { return };
             endpoint.gateway.setup.load().door.keys.expire();
+            endpoint.gateway.review_tokens();
             endpoint.gateway.throttle.sweep();
             endpoint.sessions.sweep(endpoint.gateway.config().limits.idle_sessions_per_user);
             endpoint.parking.sweep(endpoint.gateway.stopping.is_cancelled());

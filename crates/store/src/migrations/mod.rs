@@ -11,6 +11,7 @@ const STEPS: &[&str] = &[
     include_str!("003_approvals.sql"),
     include_str!("004_pins.sql"),
     include_str!("005_accounts.sql"),
+    include_str!("006_grants.sql"),
 ];
 
 pub async fn apply(pool: &AnyPool) -> Result<()> {

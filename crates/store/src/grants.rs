@@ -1,0 +1,110 @@
+//! The apps that people have let in. Each change is one statement, so replicas can share them.
+
+use std::collections::HashSet;
+
+use sqlx::{Row, any::AnyRow};
+
+use crate::{Result, Store, now_ms};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    /// Names the grant in lists, and is no secret.
+    pub id: String,
+    pub user: String,
+    /// How the user proved who they are, as JSON.
+    pub proof: String,
+    pub client_id: String,
+    /// What the app calls itself.
+    pub app: String,
+    /// Where the code was sent.
+    pub returns_to: String,
+    /// The path at which its tokens work.
+    pub endpoint: String,
+    pub created_at: i64,
+    pub refreshed_at: i64,
+    pub expires_at: i64,
+}
+
+fn read(row: AnyRow) -> sqlx::Result<Grant> {
+    Ok(Grant {
+        id: row.try_get("id")?,
+        user: row.try_get("owner")?,
+        proof: row.try_get("proof")?,
+        client_id: row.try_get("client_id")?,
+        app: row.try_get("app")?,
+        returns_to: row.try_get("returns_to")?,
+        endpoint: row.try_get("endpoint")?,
+        created_at: row.try_get("created_at")?,
+        refreshed_at: row.try_get("refreshed_at")?,
+        expires_at: row.try_get("expires_at")?,
+    })
+}
+
+impl Store {
+    /// At generation 0.
+    pub async fn add_grant(&self, grant: &Grant) -> Result<()> {
+        sqlx::query("INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8, $9, $10)")
+            .bind(&grant.id)
+            .bind(&grant.user)
+            .bind(&grant.proof)
+            .bind(&grant.client_id)
+            .bind(&grant.app)
+            .bind(&grant.returns_to)
+            .bind(&grant.endpoint)
+            .bind(grant.created_at)
+            .bind(grant.refreshed_at)
+            .bind(grant.expires_at)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Unless it has expired.
+    pub async fn grant(&self, id: &str) -> Result<Option<Grant>> {
+        let query = sqlx::query("SELECT * FROM grants WHERE id = $1 AND expires_at > $2");
+        Ok(query.bind(id).bind(now_ms()).try_map(read).fetch_optional(&self.pool).await?)
+    }
+
+    /// One user's or everyone's, oldest first.
+    pub async fn grants(&self, user: Option<&str>) -> Result<Vec<Grant>> {
+        let sql = "SELECT * FROM grants WHERE owner = COALESCE($1, owner) AND expires_at > $2
+                   ORDER BY created_at, id";
+        Ok(sqlx::query(sql).bind(user).bind(now_ms()).try_map(read).fetch_all(&self.pool).await?)
+    }
+
+    pub async fn grant_ids(&self) -> Result<HashSet<String>> {
+        let query = sqlx::query_scalar("SELECT id FROM grants WHERE expires_at > $1");
+        Ok(query.bind(now_ms()).fetch_all(&self.pool).await?.into_iter().collect())
+    }
+
+    /// Moves on to the next generation. Of all who try from the same one, only the first gets true.
+    pub async fn advance_grant(&self, id: &str, from: i64, expires_at: i64) -> Result<bool> {
+        let sql =
+            "UPDATE grants SET generation = generation + 1, refreshed_at = $1, expires_at = $2
+                   WHERE id = $3 AND generation = $4";
+        let query = sqlx::query(sql).bind(now_ms()).bind(expires_at).bind(id).bind(from);
+        Ok(query.execute(&self.pool).await?.rows_affected() == 1)
+    }
+
+    /// `None` if it was gone already.
+    pub async fn remove_grant(&self, id: &str) -> Result<Option<Grant>> {
+        let query = sqlx::query("DELETE FROM grants WHERE id = $1 RETURNING *").bind(id);
+        // Reading to the end, since a statement that is left early may fail to commit unseen.
+        Ok(query.try_map(read).fetch_all(&self.pool).await?.pop())
+    }
+
+    /// Removes and returns all of a user's grants but the `keep` most recently refreshed.
+    pub async fn trim_grants(&self, user: &str, keep: usize) -> Result<Vec<Grant>> {
+        let sql = "DELETE FROM grants WHERE owner = $1 AND id NOT IN
+                   (SELECT id FROM grants WHERE owner = $1 ORDER BY refreshed_at DESC LIMIT $2)
+                   RETURNING *";
+        let query = sqlx::query(sql).bind(user).bind(i64::try_from(keep).unwrap_or(i64::MAX));
+        Ok(query.try_map(read).fetch_all(&self.pool).await?)
+    }
+
+    pub async fn remove_expired_grants(&self) -> Result<()> {
+        let query = sqlx::query("DELETE FROM grants WHERE expires_at <= $1").bind(now_ms());
+        query.execute(&self.pool).await?;
+        Ok(())
+    }
+}
