@@ -8,7 +8,7 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
 };
 use config::ConfigError;
-use gateway::{ApprovalError, ControlError, ExplainError, TurnedAway};
+use gateway::{AccountError, ApprovalError, ControlError, ExplainError, TurnedAway};
 
 use crate::{
     record::ErrorCode,
@@ -40,6 +40,8 @@ pub enum Error {
     #[error("{0}")]
     Invalid(&'static str),
     #[error(transparent)]
+    Account(#[from] AccountError),
+    #[error(transparent)]
     Approval(#[from] ApprovalError),
     #[error(transparent)]
     Control(#[from] ControlError),
@@ -53,6 +55,7 @@ impl Error {
     fn trouble(&self) -> Option<&'static str> {
         match self {
             Self::Approval(ApprovalError::Store(error))
+            | Self::Account(AccountError::Store(error))
             | Self::Control(ControlError::Store(error))
             | Self::Explain(ExplainError::Store(error)) => error.trouble(),
             _ => None,
@@ -83,6 +86,7 @@ impl Error {
             Self::Approval(ApprovalError::Store(_)) => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "store_failed")
             }
+            Self::Account(error) => account_kind(error),
             Self::Control(error) => control_kind(error),
             Self::Explain(ExplainError::UnknownProfile(_)) => {
                 (StatusCode::NOT_FOUND, "unknown_profile")
@@ -94,6 +98,15 @@ impl Error {
             Self::Explain(_) => (StatusCode::BAD_REQUEST, "bad_request"),
             Self::Panicked(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
         }
+    }
+}
+
+pub fn account_kind(error: &AccountError) -> (StatusCode, &'static str) {
+    match error {
+        AccountError::NoSuchServer(_) => (StatusCode::NOT_FOUND, "unknown_server"),
+        AccountError::NeedsAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
+        AccountError::Store(_) => (StatusCode::INTERNAL_SERVER_ERROR, "store_failed"),
+        _ => (StatusCode::BAD_REQUEST, "bad_request"),
     }
 }
 

@@ -73,7 +73,7 @@ pub async fn record(
     }
     let path = request.uri().path();
     let mut action = gateway.begin_action(request.method().as_str(), &format!("/api{path}"));
-    let server = path.strip_prefix("/servers/").or_else(|| path.strip_prefix("/pins/"));
+    let server = ["/servers/", "/pins/", "/accounts/"].iter().find_map(|it| path.strip_prefix(it));
     let server = server.and_then(|rest| rest.split('/').next());
     action.server =
         percent_encoding::percent_decode_str(server.unwrap_or_default()).decode_utf8_lossy().into();

@@ -18,11 +18,21 @@ const FILE: &str = "secret";
 const SALT_LEN: usize = 24;
 
 #[derive(Clone)]
-pub struct Sealer(Prk);
+pub struct Sealer {
+    current: Prk,
+    /// These only open.
+    previous: Vec<Prk>,
+}
 
 impl Sealer {
     pub fn new(secret: &[u8]) -> Self {
-        Self(Salt::new(HKDF_SHA256, b"trunkline seal 1").extract(secret))
+        let current = Salt::new(HKDF_SHA256, b"trunkline seal 1").extract(secret);
+        Self { current, previous: Vec::new() }
+    }
+
+    /// Also opens what these secrets sealed.
+    pub fn with_previous<'a>(self, secrets: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self { previous: secrets.into_iter().map(|it| Self::new(it).current).collect(), ..self }
     }
 
     /// Uses the secret in `state_dir`, generated on first use. The file's text also works as the
@@ -41,7 +51,7 @@ impl Sealer {
         let mut sealed = Vec::with_capacity(SALT_LEN + plain.len() + AES_256_GCM.tag_len());
         sealed.extend(salt);
         sealed.extend(plain);
-        let (key, nonce) = self.single_use_key(purpose, &salt);
+        let (key, nonce) = single_use_key(&self.current, purpose, &salt);
         let tag = key
             .seal_in_place_separate_tag(nonce, Aad::from(user.as_str()), &mut sealed[SALT_LEN..])
             .expect("no sealed value comes near AES-GCM's limit of 64 GiB");
@@ -51,19 +61,24 @@ impl Sealer {
 
     /// A value has one spelling that opens, so the sealed text can serve as its id.
     pub fn open(&self, purpose: &'static str, user: &User, sealed: &[u8]) -> Option<Vec<u8>> {
-        let mut bytes = URL_SAFE_NO_PAD.decode(sealed).ok()?;
-        let (key, nonce) = self.single_use_key(purpose, bytes.first_chunk()?);
-        let plain = key.open_within(nonce, Aad::from(user.as_str()), &mut bytes, SALT_LEN..);
-        let length = plain.ok()?.len();
-        bytes.truncate(length);
-        Some(bytes)
+        let mut secrets = [&self.current].into_iter().chain(&self.previous);
+        secrets.find_map(|secret| open(secret, purpose, user, sealed))
     }
+}
 
-    fn single_use_key(&self, purpose: &str, salt: &[u8; SALT_LEN]) -> (LessSafeKey, Nonce) {
-        let info = [salt, purpose.as_bytes()];
-        let key = self.0.expand(&info, &AES_256_GCM).expect("one key is within HKDF's limit");
-        (LessSafeKey::new(key.into()), Nonce::assume_unique_for_key([0; NONCE_LEN]))
-    }
+fn open(secret: &Prk, purpose: &str, user: &User, sealed: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = URL_SAFE_NO_PAD.decode(sealed).ok()?;
+    let (key, nonce) = single_use_key(secret, purpose, bytes.first_chunk()?);
+    let plain = key.open_within(nonce, Aad::from(user.as_str()), &mut bytes, SALT_LEN..);
+    let length = plain.ok()?.len();
+    bytes.truncate(length);
+    Some(bytes)
+}
+
+fn single_use_key(secret: &Prk, purpose: &str, salt: &[u8; SALT_LEN]) -> (LessSafeKey, Nonce) {
+    let info = [salt, purpose.as_bytes()];
+    let key = secret.expand(&info, &AES_256_GCM).expect("one key is within HKDF's limit");
+    (LessSafeKey::new(key.into()), Nonce::assume_unique_for_key([0; NONCE_LEN]))
 }
 
 #[cfg(test)]

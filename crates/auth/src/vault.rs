@@ -18,17 +18,35 @@ pub struct Vault {
 }
 
 impl Vault {
-    /// Also returns how many credentials the secret could not open. They stay in the store, since the
-    /// right secret may come back.
+    /// Seals anew what a previous secret sealed. Also returns how many credentials no secret could open.
+    /// They stay in the store, since the right one may come back.
     pub async fn load(store: Store, sealer: Sealer) -> Result<(Self, usize), StoreError> {
-        let stored = store.accounts().await?;
-        let open = |(key, sealed): &(AccountKey, String)| {
-            let plain = sealer.open(PURPOSE, &binding(key), sealed.as_bytes())?;
-            Some((key.clone(), Json::parse(plain).ok()?))
-        };
-        let open: BTreeMap<_, _> = stored.iter().filter_map(open).collect();
-        let unreadable = stored.len() - open.len();
+        let current = sealer.clone().with_previous([]);
+        let (mut open, mut unreadable) = (BTreeMap::new(), 0);
+        for (key, sealed) in store.accounts().await? {
+            let read = |sealer: &Sealer| {
+                Json::parse(sealer.open(PURPOSE, &binding(&key), sealed.as_bytes())?).ok()
+            };
+            if let Some(plain) = read(&current) {
+                open.insert(key, plain);
+            } else if let Some(plain) = read(&sealer) {
+                let sealed = current.seal(PURPOSE, &binding(&key), plain.as_bytes());
+                store.put_account(&key, &sealed).await?;
+                open.insert(key, plain);
+            } else {
+                unreadable += 1;
+            }
+        }
         Ok((Self { store, sealer, open: open.into(), writing: Default::default() }, unreadable))
+    }
+
+    /// The keys of all that one holder has.
+    pub fn held_by(&self, holder: &str) -> Vec<AccountKey> {
+        let first =
+            AccountKey { holder: holder.into(), place: String::new(), issuer: String::new() };
+        let Ok(open) = self.open.read() else { return Vec::new() };
+        let keys = open.range(first..).map(|(key, _)| key);
+        keys.take_while(|key| key.holder == holder).cloned().collect()
     }
 
     pub fn get(&self, key: &AccountKey) -> Option<Json> {

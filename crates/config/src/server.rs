@@ -242,17 +242,19 @@ impl Server {
             || self.templates().any(|template| template.secret_names().next().is_some())
     }
 
-    /// A digest of where a person's credentials for it would go: its URL, or its command and arguments.
-    /// After a change to those, they are not sent.
+    /// A digest of where a person's credentials for it would go: its URL, or all that makes its
+    /// process, whose environment may well name a host. After a change to those, they are not sent.
     pub fn place(&self) -> String {
         let parts: Vec<_> = match &self.launch {
             Ok(Launch::Http(http)) => vec![http.url.sample()],
             Ok(Launch::Stdio(stdio)) => {
-                [&stdio.command].into_iter().chain(&stdio.args).map(Template::sample).collect()
+                let words = [&stdio.command].into_iter().chain(&stdio.args).chain(&stdio.cwd);
+                let env = stdio.env.iter().map(|(name, it)| format!("{name}={}", it.sample()));
+                words.map(Template::sample).chain(env.collect::<BTreeSet<_>>()).collect()
             }
             Err(_) => Vec::new(),
         };
-        // A workspace could run the same command in another folder, or with another environment.
+        // A workspace could have put another program under the same command.
         let workspace = self.workspace.as_ref().map_or("", |workspace| &workspace.digest);
         policy::digest_of(parts.iter().map(String::as_str).chain([workspace]))
     }

@@ -108,8 +108,8 @@ impl Feed {
     /// `None` if its server is not for this caller.
     fn fit(&self, note: Arc<Note>) -> Option<Arc<Note>> {
         let catalogue = self.gateway.catalogue(&self.caller.current());
-        let server = &catalogue.sources[catalogue.server(&note.server)?].server;
-        let Some(mask) = mask::of(server.config()) else { return Some(note) };
+        let source = &catalogue.sources[catalogue.server(&note.server)?];
+        let Some(mask) = mask::of(source) else { return Some(note) };
         let mut note = Note::clone(&note);
         mask::object(&mask, &mut note.params);
         Some(Arc::new(note))

@@ -19,7 +19,7 @@ mod road;
 mod setup;
 mod signin;
 
-pub use accounts::{AccountError, Accounts};
+pub use accounts::{Account, AccountError, AccountState, Accounts};
 pub use audit::{AdminAction, Audit};
 pub use caller::Caller;
 pub use catalogue::{Hidden, Withheld, withheld};

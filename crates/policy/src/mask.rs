@@ -31,19 +31,24 @@ impl PartialEq for TextPattern {
 /// The default one masks nothing. Cheap to clone.
 #[derive(Clone, Default)]
 pub struct Mask {
-    values: Option<AhoCorasick>,
+    values: Vec<AhoCorasick>,
     patterns: Vec<TextPattern>,
 }
 
 impl Mask {
     pub fn of_values<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
         // Building fails only past two thousand million bytes of them.
-        Self { values: AhoCorasick::new(values).ok(), patterns: Vec::new() }
+        Self { values: AhoCorasick::new(values).into_iter().collect(), patterns: Vec::new() }
     }
 
     pub fn and(mut self, patterns: &[TextPattern]) -> Self {
         self.patterns.extend_from_slice(patterns);
         self
+    }
+
+    pub fn with(mut self, other: &Self) -> Self {
+        self.values.extend_from_slice(&other.values);
+        self.and(&other.patterns)
     }
 
     /// Matches that overlap become one, so that masking one secret never bares a part of another.

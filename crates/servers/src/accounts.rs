@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use policy::Mask;
 use wire::User;
 
 /// Asked whenever a connection opens. Must be quick and never block.
@@ -14,6 +15,14 @@ pub trait Accounts: Send + Sync {
 pub struct Access {
     /// The values of `${secret:NAME}`.
     pub secrets: BTreeMap<String, String>,
+}
+
+impl Access {
+    /// Hides the secrets, if there are any.
+    pub fn mask(&self) -> Option<Mask> {
+        let secrets = self.secrets.values().cloned();
+        (!self.secrets.is_empty()).then(|| telemetry::secrets::own_mask(secrets))
+    }
 }
 
 /// For servers that run apart from a gateway.

@@ -3,6 +3,7 @@
 use std::{error::Error, time::Duration};
 
 use http::StatusCode;
+use policy::Mask;
 use telemetry::secrets::redact;
 use wire::{
     Overflow,
@@ -69,6 +70,19 @@ impl Fault {
             _ => "",
         };
         Failure::new(kind, ran, redact(&format!("The server {server:?} {self}{advice}")))
+    }
+
+    /// Without what the server may have quoted of a person's secrets.
+    pub fn masked(mut self, mask: Option<&Mask>) -> Self {
+        use Fault::{BadReply, Lost, NotRelayed, Unanswered, Unavailable};
+        if let (
+            Unavailable(text) | Lost(text) | BadReply(text) | NotRelayed(text) | Unanswered(text),
+            Some(mask),
+        ) = (&mut self, mask)
+        {
+            *text = mask.text(text).into_owned();
+        }
+        self
     }
 
     pub fn overflow(why: Overflow, limit: usize) -> Self {

@@ -25,11 +25,17 @@ static MASK: LazyLock<ArcSwap<Mask>> =
 pub fn hold(secrets: impl IntoIterator<Item = String>) {
     let mut values = VALUES.lock().unwrap_or_else(PoisonError::into_inner);
     let before = values.len();
-    values
-        .extend(secrets.into_iter().filter(|secret| secret.len() >= SHORTEST).flat_map(spellings));
+    values.extend(all_spellings(secrets));
     if values.len() > before {
         MASK.store(Arc::new(mask_of(&values)));
     }
+}
+
+/// Hides one person's secrets, for use on their own connection alone. If they were held, anyone could
+/// blank a word in everyone's logs, or in what an approver is shown, by entering it as a secret.
+pub fn own_mask(secrets: impl IntoIterator<Item = String>) -> Mask {
+    let values: BTreeSet<_> = all_spellings(secrets).collect();
+    Mask::of_values(values.iter().map(String::as_str))
 }
 
 pub fn mask() -> Arc<Mask> {
@@ -47,6 +53,10 @@ pub fn redact_json(json: Json) -> Json {
 fn mask_of(values: &BTreeSet<String>) -> Mask {
     Mask::of_values(values.iter().map(String::as_str))
         .and(TextPattern::parse(MINTED_KEY).as_slice())
+}
+
+fn all_spellings(secrets: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
+    secrets.into_iter().filter(|secret| secret.len() >= SHORTEST).flat_map(spellings)
 }
 
 /// As it is, and as it looks once a program has put it in quotes or in a URL.

@@ -1,5 +1,6 @@
 //! The routes under `/api`, one file for each resource, and what holds for them all.
 
+pub(crate) mod accounts;
 mod approvals;
 mod audit;
 mod keys;
@@ -31,6 +32,7 @@ type State = axum::extract::State<Arc<Gateway>>;
 
 pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
+        .merge(accounts::routes())
         .merge(approvals::routes())
         .merge(pins::routes())
         .merge(policy::routes())

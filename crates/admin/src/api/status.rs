@@ -64,6 +64,7 @@ fn server(status: ServerStatus, user: &User) -> Server {
         started_at: live.started_at.map(time),
         changed_at: time(live.changed_at),
         details: user.is_admin().then(|| details(&status)),
+        needs_account: config.needs_own_account(),
         tool_count: status.tools.len(),
         tools: status.tools,
     }

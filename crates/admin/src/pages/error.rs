@@ -6,7 +6,7 @@ use axum::{
     http::StatusCode,
     response::{Html, IntoResponse, Response},
 };
-use gateway::TurnedAway;
+use gateway::{AccountError, TurnedAway};
 use url::Url;
 
 use super::Site;
@@ -19,6 +19,8 @@ pub enum PageError {
     TurnedAway(#[from] TurnedAway),
     #[error("This form did not come from the gateway's own pages, which are at {0}.")]
     OtherSite(Url),
+    #[error(transparent)]
+    Account(#[from] AccountError),
     /// Logged, and not shown.
     #[error("{0}")]
     Internal(String),
@@ -34,6 +36,7 @@ impl PageError {
     fn status(&self) -> StatusCode {
         match self {
             Self::TurnedAway(_) | Self::OtherSite(_) => StatusCode::FORBIDDEN,
+            Self::Account(error) => crate::error::account_kind(error).0,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

@@ -4,7 +4,9 @@
 //! of `templates/`, which escapes every value, and fails with the one [`PageError`].
 
 mod assets;
+mod connect;
 mod error;
+mod person;
 mod signin;
 mod site;
 mod visitor;
@@ -22,6 +24,7 @@ use gateway::Gateway;
 
 pub use self::{
     error::{PageError, Result},
+    person::Person,
     site::Site,
     visitor::Visitor,
 };
@@ -35,6 +38,7 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; c
 
 pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
+        .merge(connect::routes())
         .merge(signin::routes())
         .layer(DefaultBodyLimit::max(input::MAX_BODY))
         .route_layer(from_fn_with_state(gateway.clone(), guard))

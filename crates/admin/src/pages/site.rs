@@ -12,7 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
 use wire::{Json, User};
 
-use super::{PageError, Result};
+use super::{PageError, Result, Visitor};
 
 const PURPOSE: &str = "cookie";
 
@@ -49,6 +49,11 @@ impl Site {
     pub fn url(&self, path: &str) -> Url {
         let whole = format!("{}{}", self.base, path.trim_start_matches(['/', '\\']));
         Url::parse(&whole).unwrap_or_else(|_| self.base.clone())
+    }
+
+    /// The name of whoever is signed in.
+    pub fn signed_in(&self) -> Option<User> {
+        Visitor::of(self).map(|visitor| visitor.identity.user.clone())
     }
 
     pub fn cookie<T: DeserializeOwned>(&self, name: &str) -> Option<T> {

@@ -2,6 +2,7 @@
 //!
 //! Requests refuse unknown members, so that a misspelt `scope` cannot act on everyone.
 
+pub mod accounts;
 pub mod approvals;
 pub mod audit;
 pub mod keys;

@@ -31,6 +31,8 @@ pub struct Server {
     pub transport: Option<String>,
     /// The negotiated revision of MCP.
     pub revision: Option<String>,
+    /// Whether each person connects an account of their own, and sees their own tools.
+    pub needs_account: bool,
     pub tool_count: usize,
     /// As clients see them.
     pub tools: Vec<String>,

@@ -66,9 +66,12 @@ pub(crate) struct File {
     /// The folder for what the gateway keeps. `TRUNKLINE_STATE_DIR` overrides it.
     #[schemars(extend("default" = Config::default().state_dir))]
     pub state_dir: Option<Setting<FilePath>>,
-    /// Seals session ids and other handles; changing it ends every session. Without it, one is
+    /// Encrypts people's credentials, and seals session ids and other handles. Without it, one is
     /// generated into `state_dir`. `TRUNKLINE_SECRET` overrides it.
     pub secret: Option<Setting<SecretString>>,
+    /// Earlier values of `secret`, which still open what they sealed. `TRUNKLINE_PREVIOUS_SECRETS`, with
+    /// commas between them, overrides it.
+    pub previous_secrets: Option<Vec<Setting<SecretString>>>,
     /// The largest message taken from a client or a server.
     #[schemars(extend("default" = format!("{}MiB", Config::default().max_message >> 20)))]
     pub max_message: Option<Setting<Size>>,

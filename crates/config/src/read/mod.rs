@@ -75,6 +75,10 @@ impl Reader<'_> {
             None => self.value("secret", file.secret.as_ref())?,
             secret => secret,
         };
+        let previous_secrets = match self.overriding_list("TRUNKLINE_PREVIOUS_SECRETS")? {
+            None => self.values("previous_secrets", file.previous_secrets.as_deref())?,
+            Some(secrets) => secrets,
+        };
         let public_url = self.value("public_url", file.public_url.as_ref())?;
         let hosts = self.values("allowed_hosts", file.allowed_hosts.as_deref())?;
         let origins = self.values("allowed_origins", file.allowed_origins.as_deref())?;
@@ -104,6 +108,7 @@ impl Reader<'_> {
             allowed_origins: origins.into_iter().map(|origin| origin.0).collect(),
             state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
             secret,
+            previous_secrets,
             max_message,
             name_limit,
             auth,

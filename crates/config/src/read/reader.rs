@@ -147,4 +147,12 @@ impl<'a> Reader<'a> {
         let refused = ConfigError::Override { variable, expected: K::EXPECTED };
         (self.env)(variable).map(|text| K::parse(&text).ok_or(refused)).transpose()
     }
+
+    /// The same for a list, which the variable holds with commas between.
+    pub fn overriding_list<K: Kind>(&self, variable: &'static str) -> Result<Option<Vec<K>>> {
+        let Some(text) = (self.env)(variable) else { return Ok(None) };
+        let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+        let parsed = items.map(K::parse).collect::<Option<_>>();
+        parsed.map(Some).ok_or(ConfigError::Override { variable, expected: K::EXPECTED })
+    }
 }

@@ -1,12 +1,18 @@
 //! Each person's own account on the servers that need one.
 
 mod link;
+mod list;
 mod oauth;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use auth::Vault;
 use futures_util::future::join_all;
+pub use list::{Account, AccountState};
+use parking_lot::Mutex;
 use servers::Access;
 use store::{AccountKey, StoreError};
 use tokio::sync::broadcast;
@@ -16,6 +22,8 @@ use crate::Gateway;
 
 pub struct Accounts {
     vault: Vault,
+    /// Whose account which server has turned down since they connected it.
+    lapsed: Mutex<HashSet<(User, Arc<str>)>>,
     /// Who has just connected which server.
     connected: broadcast::Sender<(User, Arc<str>)>,
 }
@@ -42,18 +50,23 @@ impl Accounts {
         let (vault, unreadable) = Vault::load(store.clone(), sealer.clone()).await?;
         if unreadable > 0 {
             tracing::warn!(
-                "{unreadable} stored credentials were encrypted with another `secret`, and cannot be used"
+                "{unreadable} stored credentials were encrypted with another `secret`; list it in `previous_secrets` to get them back"
             );
         }
-        for (_, credential) in vault.all().iter().filter(|(key, _)| key.issuer.is_empty()) {
-            telemetry::secrets::hold(typed_secrets(credential).into_values());
-        }
-        Ok(Arc::new(Self { vault, connected: broadcast::Sender::new(256) }))
+        Ok(Arc::new(Self {
+            vault,
+            lapsed: Mutex::default(),
+            connected: broadcast::Sender::new(256),
+        }))
     }
 
     /// Whether the server can be used by this person as it is.
     pub fn is_connected(&self, server: &config::Server, user: &User) -> bool {
         !server.needs_own_account() || servers::Accounts::access(self, server, Some(user)).is_some()
+    }
+
+    pub(crate) fn lapse(&self, user: &User, server: &Arc<str>) {
+        self.lapsed.lock().insert((user.clone(), server.clone()));
     }
 
     /// Resolves when the person next connects this server.
@@ -105,7 +118,10 @@ impl Gateway {
         typed: &BTreeMap<String, String>,
     ) -> Result<(), AccountError> {
         let server = self.account_server(name)?;
-        let mut secrets = BTreeMap::new();
+        let key = secrets_key(&server, user);
+        // Another server at the same place may ask for others.
+        let mut secrets =
+            self.accounts.vault.get(&key).as_ref().map(typed_secrets).unwrap_or_default();
         for name in server.secret_names() {
             // Pasted tokens come with spaces and line ends around them.
             let value = typed.get(name).map_or("", |value| value.trim());
@@ -113,10 +129,9 @@ impl Gateway {
             {
                 return Err(AccountError::BadSecret(name.into()));
             }
-            secrets.insert(name, value.to_owned());
+            secrets.insert(name.into(), value.to_owned());
         }
-        telemetry::secrets::hold(secrets.values().cloned());
-        self.accounts.vault.set(secrets_key(&server, user), Some(Json::of(&secrets))).await?;
+        self.accounts.vault.set(key, Some(Json::of(&secrets))).await?;
         self.account_changed(user, &server).await;
         Ok(())
     }
@@ -143,11 +158,15 @@ impl Gateway {
         affected.retain(|server| {
             server.config().needs_own_account() && server.config().place() == changed.place()
         });
-        affected.iter().for_each(|server| server.forget(user));
+        for server in &affected {
+            server.forget(user);
+            self.accounts.lapsed.lock().remove(&(user.clone(), server.name().clone()));
+        }
         self.catalogues.invalidate(Some(user));
         affected.retain(|server| self.accounts.is_connected(server.config(), user));
-        join_all(affected.iter().map(|server| server.connect(user))).await;
-        for server in affected {
+        let failures = join_all(affected.iter().map(|server| server.connect(user))).await;
+        self.pins.sights.stored().await;
+        for (server, _) in affected.iter().zip(failures).filter(|(_, failure)| failure.is_none()) {
             let _ = self.accounts.connected.send((user.clone(), server.name().clone()));
         }
     }

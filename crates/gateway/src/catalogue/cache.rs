@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
 use parking_lot::Mutex;
-use servers::Server;
+use servers::{Accounts as _, Server};
 use tokio::sync::watch;
 use wire::User;
 
@@ -116,7 +116,8 @@ impl Generation {
 
     fn build_for(&self, caller: &Caller, accounts: Option<&Accounts>) -> Arc<Catalogue> {
         let lens = Lens::of(&self.setup, caller, accounts);
-        let own: Vec<_> = self.shelves.iter().map(|shelf| shelf.own_stock(caller.user())).collect();
+        let own: Vec<_> =
+            self.shelves.iter().map(|shelf| shelf.own_stock(caller.user(), accounts)).collect();
         if own.iter().all(Option::is_none) {
             return self.shared(&lens);
         }
@@ -157,9 +158,11 @@ impl Shelf {
         kept.clone()
     }
 
-    fn own_stock(&self, user: &User) -> Option<Arc<Stock>> {
+    fn own_stock(&self, user: &User, accounts: Option<&Accounts>) -> Option<Arc<Stock>> {
         let mut stock = Stock::check(self.server.config(), self.server.offer_for(user)?);
         stock.owner = Some(user.clone());
+        stock.own_secrets =
+            accounts.and_then(|it| it.access(self.server.config(), Some(user))?.mask());
         Some(Arc::new(stock))
     }
 }

@@ -98,6 +98,12 @@ impl View<'_> {
         self.lens.unconnected.contains(server)
     }
 
+    /// Whether the view is a person's, who has connected an account that this server needs.
+    pub fn has_own_account(&self, server: &config::Server) -> bool {
+        let is_personal = self.lens.audience.is_some() && server.needs_own_account();
+        is_personal && !self.is_unconnected(&server.name)
+    }
+
     /// Whether connecting an account could bring the caller any tool of this server.
     pub fn is_worth_connecting(&self, server: &str) -> bool {
         let policy = &self.setup.config.policy;

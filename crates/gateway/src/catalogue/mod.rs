@@ -21,12 +21,12 @@ use std::sync::{Arc, OnceLock};
 
 pub use cache::Catalogues;
 pub use fingerprints::Fingerprints;
-pub use lens::Hidden;
-use lens::{Lens, View};
+use lens::View;
+pub use lens::{Hidden, Lens};
 pub use links::Links;
 pub use list::Exposed;
 use list::{List, exposed_names};
-use policy::{Plan, Quota, Subject};
+use policy::{Mask, Plan, Quota, Subject};
 use servers::Server;
 use stock::Stock;
 pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
@@ -49,6 +49,8 @@ pub struct Source {
     pub quotas: Box<[Quota]>,
     /// Whether the caller is offered anything of it.
     is_offered: bool,
+    /// Whether the caller has an account on it that has not got in yet.
+    is_unseen: bool,
     /// `None` if it is not pinned.
     pins: Option<Arc<Check>>,
     /// Those that are served, which may be the pinned ones.
@@ -61,7 +63,9 @@ impl Source {
         // Prompts and resources are only read, if the server is to be believed.
         let subject = Subject { server: &config.name, tool: None, is_read_only: config.trusted };
         let (plan, quotas) = (view.judge(is_on, subject), view.quotas(subject));
-        let stock = match view.is_unconnected(&config.name) {
+        // An account that the server turns down shows nothing, and its owner still needs the way to mend it.
+        let is_unseen = stock.is_none() && view.has_own_account(config);
+        let stock = match is_unseen || view.is_unconnected(&config.name) {
             true => Some(Arc::new(Stock::of_unconnected(config))),
             false => stock,
         };
@@ -72,11 +76,27 @@ impl Source {
             None => stock.as_ref().and_then(|it| it.offer.instructions.as_deref()).map(Arc::from),
         };
         let pins = pins.map(Arc::new);
-        Self { is_offered: plan.is_ok(), server, stock, is_on, plan, quotas, pins, instructions }
+        let is_unseen = is_unseen && is_on && view.is_worth_connecting(&config.name);
+        Self {
+            is_offered: plan.is_ok(),
+            is_unseen,
+            server,
+            stock,
+            is_on,
+            plan,
+            quotas,
+            pins,
+            instructions,
+        }
     }
 
     pub fn is_unconnected(&self) -> bool {
         self.stock.as_ref().is_some_and(|stock| stock.is_unconnected)
+    }
+
+    /// Hides the caller's own secrets for this server.
+    pub fn own_secrets(&self) -> Option<&Mask> {
+        self.stock.as_ref()?.own_secrets.as_ref()
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -138,10 +158,7 @@ impl Catalogue {
 
     /// The servers on which the caller has an account, but whose offer to it is not known yet.
     pub fn unseen_accounts(&self) -> Vec<Arc<Server>> {
-        let is_unseen = |source: &&Source| {
-            source.is_on && source.stock.is_none() && source.server.config().needs_own_account()
-        };
-        self.sources.iter().filter(is_unseen).map(|source| source.server.clone()).collect()
+        self.sources.iter().filter(|it| it.is_unseen).map(|it| it.server.clone()).collect()
     }
 
     /// The place of a server that is offered.

@@ -43,6 +43,8 @@ pub struct Stock {
     pub offer: Arc<Offer>,
     /// Set if it is what one user's own connection offers.
     pub owner: Option<User>,
+    /// Hides the secrets that its owner entered for the server.
+    pub own_secrets: Option<policy::Mask>,
     /// Whether it is only the gateway's own `connect` tool.
     pub is_unconnected: bool,
     lists: [Vec<Arc<Entry>>; ListKind::ALL.len()],
@@ -105,7 +107,7 @@ impl Stock {
             });
             checked.filter(|entry| kind != ListKind::Tools || server.tools.allows(&entry.name)).collect()
         });
-        Self { offer, owner: None, is_unconnected: false, lists, withheld }
+        Self { offer, owner: None, own_secrets: None, is_unconnected: false, lists, withheld }
     }
 
     pub fn entries(&self, kind: ListKind) -> &[Arc<Entry>] {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use config::Config;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::{ControlError, Turn};
 use crate::Gateway;
@@ -46,12 +46,14 @@ fn keep_what_needs_a_restart(running: &Config, new: &mut Config) -> Result<(), C
     if new.auth.anonymous && !running.listen.ip().to_canonical().is_loopback() {
         return Err(ControlError::AnonymousOffLoopback);
     }
-    let secret =
-        |config: &Config| config.secret.as_ref().map(|secret| secret.expose_secret().to_owned());
     let changed = [
         ("listen", new.listen != running.listen),
         ("state_dir", new.state_dir != running.state_dir),
-        ("secret", secret(new) != secret(running)),
+        ("secret", !exposed(&new.secret).eq(exposed(&running.secret))),
+        (
+            "previous_secrets",
+            !exposed(&new.previous_secrets).eq(exposed(&running.previous_secrets)),
+        ),
     ];
     for (setting, _) in changed.into_iter().filter(|(_, changed)| *changed) {
         new.warnings
@@ -60,5 +62,12 @@ fn keep_what_needs_a_restart(running: &Config, new: &mut Config) -> Result<(), C
     new.listen = running.listen;
     new.state_dir = running.state_dir.clone();
     new.secret = running.secret.clone();
+    new.previous_secrets = running.previous_secrets.clone();
     Ok(())
+}
+
+fn exposed<'a>(
+    secrets: impl IntoIterator<Item = &'a SecretString>,
+) -> impl Iterator<Item = &'a str> {
+    secrets.into_iter().map(ExposeSecret::expose_secret)
 }

@@ -1,6 +1,7 @@
 //! Sends a person to connect their account: on a call to the `connect` tool, or when their credential
 //! has lapsed.
 
+use futures_util::{FutureExt, future::try_join};
 use tokio::time::timeout;
 use wire::{
     Json, Object,
@@ -12,7 +13,14 @@ use super::Routed;
 
 impl Routed {
     pub(super) async fn call_connect_tool(&self, events: &Events) -> Outcome {
-        if let Err(failure) = self.send_to_connect(events, "is not connected").await {
+        let (user, server) = (self.caller.user(), &self.source().server);
+        let state = match self.gateway.accounts.is_connected(server.config(), user) {
+            true => server.connect(user).await.map(|_| "did not get in"),
+            false => Some("is not connected"),
+        };
+        if let Some(state) = state
+            && let Err(failure) = self.send_to_connect(events, state).await
+        {
             return failure.into();
         }
         let text = format!("Connected. The tools of {:?} are now listed.", self.server_name());
@@ -28,36 +36,45 @@ impl Routed {
         ) && self.source().server.config().needs_own_account()
     }
 
+    /// The server turned the call away unread, so it is sent again once the person has connected.
+    pub(super) async fn renew_and_call(&mut self, events: &Events) -> Outcome {
+        self.gateway.accounts.lapse(self.caller.user(), self.source().server.name());
+        let decision = self.decide();
+        if let Err(failure) = self.send_to_connect(events, "needs to be connected again").await {
+            return failure.into();
+        }
+        if let Some(ticket) = &self.target.task {
+            return self.about_task(ticket, events).await;
+        }
+        match self.recheck(&decision, "the account") {
+            Ok(()) => self.call_as_pinned(events).await,
+            Err(failure) => failure.into(),
+        }
+    }
+
     /// Returns once they have connected. If their app cannot show a link, the failure carries it.
-    pub(super) async fn send_to_connect(
-        &self,
-        events: &Events,
-        state: &str,
-    ) -> Result<(), Failure> {
-        let (user, server) = (self.caller.user(), self.source().server.name());
-        let link = self.gateway.connect_link(user, server);
-        let question = Object::new()
+    async fn send_to_connect(&self, events: &Events, state: &str) -> Result<(), Failure> {
+        let (gateway, user, server) =
+            (&self.gateway, self.caller.user(), self.source().server.name());
+        let link = gateway.connect_link(user, server);
+        let id = Object::new().with("elicitationId", format!("{:032x}", auth::random_id()));
+        let question = (id.clone())
             .with("mode", "url")
             .with("message", format!("Connect your account on {server}."))
             .with("url", link.as_str());
         if self.call.client.capabilities.missing_for(method::ELICIT, &question).is_none() {
-            let connected = self.gateway.accounts.next_connection(user, server);
-            let answer = events.ask(method::ELICIT, question);
-            let given_up = async {
-                if answer
-                    .await
-                    .is_ok_and(|answer| answer.str("action").as_deref() == Some("accept"))
-                {
-                    self.gateway.stopping().await;
-                }
-            };
-            let waiting = async {
-                tokio::select! {
-                    () = connected => true,
-                    () = given_up => false,
-                }
-            };
-            if timeout(self.gateway.config().limits.question_timeout, waiting).await == Ok(true) {
+            let connected = gateway.accounts.next_connection(user, server).map(|()| {
+                let method = method::ELICITATION_COMPLETE.into();
+                gateway.listeners.publish(server.clone(), Some(user), method, id);
+                Ok(())
+            });
+            // An app that has not answered may have given the call up, and made it again.
+            let accepted = events.ask(method::ELICIT, question).map(|answer| {
+                let is_yes = |answer: &Object| answer.str("action").as_deref() == Some("accept");
+                answer.ok().filter(is_yes).ok_or(())
+            });
+            let both = gateway.stopping.run_until_cancelled(try_join(connected, accepted));
+            if let Ok(Some(Ok(_))) = timeout(gateway.config().limits.question_timeout, both).await {
                 return Ok(());
             }
         }

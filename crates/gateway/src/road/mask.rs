@@ -6,10 +6,13 @@ use wire::{
     call::{Event, Outcome},
 };
 
+use crate::catalogue::Source;
+
 /// `None` for a server whose words pass as they are.
-pub fn of(server: &config::Server) -> Option<Box<Mask>> {
-    let config::Masking { secrets, patterns } = &server.mask;
-    let held = || if *secrets { Mask::clone(&telemetry::secrets::mask()) } else { Mask::default() };
+pub fn of(source: &Source) -> Option<Box<Mask>> {
+    let config::Masking { secrets, patterns } = &source.server.config().mask;
+    let own = || source.own_secrets().cloned().unwrap_or_default();
+    let held = || if *secrets { own().with(&telemetry::secrets::mask()) } else { Mask::default() };
     (*secrets || !patterns.is_empty()).then(|| Box::new(held().and(patterns)))
 }
 

@@ -110,7 +110,7 @@ impl Routed {
     }
 
     pub fn start(self, rounds: Rounds) -> LiveCall {
-        let mask = mask::of(self.source().server.config());
+        let mask = mask::of(self.source());
         LiveCall::new(mask, self.caller.credential.clone(), move |events| {
             self.run_recorded(rounds, events)
         })
@@ -152,8 +152,6 @@ impl Routed {
     }
 
     async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {
-        let server = &self.catalogue.sources[self.target.source].server;
-        let user = self.caller.user();
         let mut outcome = match &self.target.task {
             Some(ticket) => Box::pin(self.about_task(ticket, events)).await,
             None if self.source().is_unconnected() => {
@@ -162,14 +160,11 @@ impl Routed {
             None => self.call_as_pinned(events).await,
         };
         if self.has_lapsed(&outcome) {
-            outcome =
-                match Box::pin(self.send_to_connect(events, "needs to be connected again")).await {
-                    Ok(()) => Box::pin(self.call_as_pinned(events)).await,
-                    Err(failure) => failure.into(),
-                };
+            outcome = Box::pin(self.renew_and_call(events)).await;
         }
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
-            let limits = &self.gateway.config().limits;
+            let server = &self.catalogue.sources[self.target.source].server;
+            let (user, limits) = (self.caller.user(), &self.gateway.config().limits);
             outcome =
                 Box::pin(rounds::settle(server, user, &mut self.call, events, outcome, limits))
                     .await;
@@ -185,7 +180,7 @@ impl Routed {
         }
         self.gateway.load.charge_reply(self.caller.user(), &mut outcome);
         self.expose_uris(&mut outcome);
-        if let Some(mask) = mask::of(self.source().server.config()) {
+        if let Some(mask) = mask::of(self.source()) {
             mask::outcome(&mask, &mut outcome);
         }
         outcome

@@ -58,9 +58,13 @@ impl Routed {
         outcome
     }
 
-    pub(super) fn found(mut self) -> Self {
+    pub(super) fn note_place(&mut self) {
         let (source, tool) = (self.target.source, self.target.tool);
         self.record.place = Some(Place { catalogue: self.catalogue.clone(), source, tool });
+    }
+
+    pub(super) fn found(mut self) -> Self {
+        self.note_place();
         self.record.unlisted_tool = self.target.task.as_ref().map(|task| task.tool.clone());
         self
     }
@@ -190,8 +194,19 @@ impl Record {
     /// What a server's `mask` keeps from its clients stays out of the trail too.
     fn masked(&self, result: Json) -> Json {
         let Some(Place { catalogue, source, .. }) = &self.place else { return result };
-        let mask = super::mask::of(catalogue.sources[*source].server.config());
+        let mask = super::mask::of(&catalogue.sources[*source]);
         mask.and_then(|mask| mask.json(&result)).unwrap_or(result)
+    }
+
+    fn hide_own_secrets(&mut self) {
+        let Some(Place { catalogue, source, .. }) = &self.place else { return };
+        let Some(own) = catalogue.sources[*source].own_secrets() else { return };
+        for json in [&mut self.arguments, &mut self.result].into_iter().flatten() {
+            if let Some(masked) = own.json(json) {
+                *json = masked;
+            }
+        }
+        self.detail = own.text(&self.detail).into_owned().into();
     }
 
     fn server_and_tool(&self) -> (&str, Option<&str>) {
@@ -210,6 +225,7 @@ impl Drop for Record {
         if !self.settings.enabled {
             return;
         }
+        self.hide_own_secrets();
         let arguments = self.arguments.take().map(redact_json);
         let result = self.result.take().map(|result| redact_json(self.masked(result)));
         if self.outcome.is_none() && self.gateway.stopping.is_cancelled() {

@@ -120,6 +120,7 @@ impl Keeper {
             return course.went_down(State::Failed);
         }
         pool.remembers = run.spec.config.needs_own_account();
+        pool.forget_other_origins(&run.spec.config.origin());
         if pool.remembers {
             // Nothing can be known of it until someone connects, and nothing known before holds.
             pool.base = None;

@@ -22,7 +22,7 @@ use std::{convert::Infallible, sync::Arc};
 
 use wire::{
     User,
-    call::{Call, Events, Outcome},
+    call::{Call, Events, Failure, Outcome},
 };
 
 use self::{keeper::Keeper, run::Spec};
@@ -125,8 +125,14 @@ impl Server {
     }
 
     /// Opens the user's connection if it is not open, and says why that failed.
-    pub async fn connect(&self, user: &User) -> Option<Outcome> {
-        self.keeper.connection(user).await.err().map(|fault| self.keeper.failed(&fault))
+    pub async fn connect(&self, user: &User) -> Option<Failure> {
+        self.keeper.connection(user).await.err().map(|fault| fault.failure(self.name()))
+    }
+
+    /// Why the user's connection is down, if it is.
+    pub fn trouble_of(&self, user: &User) -> Option<Failure> {
+        let fault = self.keeper.inner.read().pool.slot_of(user)?.connection()?.err()?;
+        Some(fault.failure(self.name()))
     }
 
     /// Ends the user's connection at once, because their credentials have changed.

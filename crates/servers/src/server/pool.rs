@@ -65,7 +65,9 @@ impl Pool {
 
     /// The base offer, and those of the users whose own differs.
     pub fn offers(&self) -> Vec<(Option<User>, Arc<Offer>)> {
-        let own = self.users.keys().filter_map(|it| Some((Some(it.clone()), self.offer_for(it)?)));
+        let away = self.remembered.keys().filter(|user| !self.users.contains_key(user));
+        let users = self.users.keys().chain(away);
+        let own = users.filter_map(|it| Some((Some(it.clone()), self.offer_for(it)?)));
         self.base.clone().map(|base| (None, base)).into_iter().chain(own).collect()
     }
 
@@ -119,6 +121,11 @@ impl Pool {
         let changed = self.retire(user);
         self.remembered.remove(user);
         changed
+    }
+
+    /// Forgets what was offered under another command or URL.
+    pub fn forget_other_origins(&mut self, origin: &str) {
+        self.remembered.retain(|_, offer| offer.origin == origin);
     }
 
     /// What a user's new slot waits for, since the old process may still hold their files.

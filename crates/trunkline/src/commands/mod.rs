@@ -1,5 +1,6 @@
 //! One file for each subcommand.
 
+mod accounts;
 mod approvals;
 mod audit;
 mod bridge;
@@ -56,6 +57,8 @@ pub enum Command {
     Pins(pins::Args),
     /// List, mint and revoke keys
     Keys(keys::Args),
+    /// Show and remove your own accounts on servers
+    Accounts(accounts::Args),
     /// Search, follow and export the audit trail
     Audit(audit::Args),
     /// Run one of the servers of `serve --demo`, over stdio
@@ -80,6 +83,7 @@ impl Command {
             Self::Approvals(args) => approvals::run(args),
             Self::Pins(args) => pins::run(args),
             Self::Keys(args) => keys::run(args),
+            Self::Accounts(args) => accounts::run(args),
             Self::Audit(args) => audit::run(args),
             Self::DemoServer(args) => demo_server::run(args),
         }

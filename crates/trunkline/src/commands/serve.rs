@@ -114,10 +114,11 @@ async fn stop(gateway: &Arc<Gateway>, listener: Listener) {
 }
 
 fn sealer(config: &Config) -> io::Result<Sealer> {
-    match &config.secret {
-        Some(secret) => Ok(Sealer::new(secret.expose_secret().as_bytes())),
-        None => Sealer::load_or_create(&config.state_dir),
-    }
+    let sealer = match &config.secret {
+        Some(secret) => Sealer::new(secret.expose_secret().as_bytes()),
+        None => Sealer::load_or_create(&config.state_dir)?,
+    };
+    Ok(sealer.with_previous(config.previous_secrets.iter().map(|it| it.expose_secret().as_bytes())))
 }
 
 fn first_keys(minted: &FirstKeys) -> String {

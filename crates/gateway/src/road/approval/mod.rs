@@ -107,7 +107,7 @@ impl Routed {
             return Err(refused(cause));
         }
         self.record.approval = Some(Approval::Approved { by });
-        self.recheck(decision)
+        self.recheck(decision, "approval")
     }
 
     fn shown_arguments(&self) -> Result<String, Failure> {
@@ -131,7 +131,7 @@ impl Routed {
         events: &Events,
     ) -> Result<Option<Verdict>, Failure> {
         // A mask covers all of a call's events, and must not hide a part of this one.
-        let mask = mask::of(self.source().server.config());
+        let mask = mask::of(self.source());
         let question =
             elicit::question(&request, &arguments, &self.call.client).filter(|question| {
                 mask.as_ref().is_none_or(|mask| mask.json(&question.to_json()).is_none())

@@ -1,4 +1,4 @@
-//! Minutes may pass before an approval, so all that let the call in is checked again.
+//! Minutes may pass before an approval or a sign-in, so all that let the call in is checked again.
 
 use policy::{Action, Decision, People};
 use wire::{ListKind, call::Failure, method};
@@ -11,9 +11,13 @@ use crate::{
 };
 
 impl Routed {
-    /// Moves the call to the current catalogue, if it is still the call that was approved.
-    pub(super) fn recheck(&mut self, asked: &Decision) -> Result<(), Failure> {
-        let changed = |what| refused(format!("While the call waited for approval, {what}"));
+    /// Moves the call to the current catalogue, if it is still the call that was let in.
+    pub(in crate::road) fn recheck(
+        &mut self,
+        asked: &Decision,
+        awaited: &str,
+    ) -> Result<(), Failure> {
+        let changed = |what| refused(format!("While the call waited for {awaited}, {what}"));
         let (setup, Caller { credential, identity, .. }) = (self.gateway.setup(), &*self.caller);
         let is_as_before = credential.has_ended().is_none() && credential.stands_for(identity);
         if !is_as_before || !setup.admits(&self.caller) {
@@ -41,10 +45,13 @@ impl Routed {
         }
 
         (self.catalogue, self.target.source, self.target.tool) = (catalogue, source, tool);
+        self.note_place();
         let decision = self.decide();
         match decision.action {
             Action::Deny => Err(decide::refusal(&decision)),
-            Action::Ask if approvers(&decision) != approvers(asked) => {
+            Action::Ask
+                if asked.action != Action::Ask || approvers(&decision) != approvers(asked) =>
+            {
                 Err(changed("the rules changed who must approve it"))
             }
             Action::Ask | Action::Allow => Ok(()),

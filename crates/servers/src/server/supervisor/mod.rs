@@ -19,7 +19,7 @@ use super::{
     slot::{self, Slot},
 };
 use crate::{
-    LastError, NoticeKind, Offer, State,
+    Access, LastError, NoticeKind, Offer, State,
     backoff::Backoff,
     connection::{self, Connection, Plan},
     fault::Fault,
@@ -83,6 +83,7 @@ impl Supervisor {
             let (plan, since) = (self.plan(), Instant::now());
             let mut was_ready = false;
             let fault = self.connect_and_serve(&plan, current, &mut was_ready).await;
+            let fault = fault.masked(plan.access.as_ref().and_then(Access::mask).as_ref());
             if was_ready && since.elapsed() > STEADY {
                 backoff.reset();
                 may_restart_at_once = true;
@@ -273,21 +274,20 @@ impl Supervisor {
                 keeper.notice(user, NoticeKind::Notification { method, params });
             }
         };
+        let access =
+            self.slot.run.spec.settings.accounts.access(self.config(), self.slot.owner.get());
         Plan {
             config: self.slot.run.spec.config.clone(),
             settings: self.slot.run.spec.settings.clone(),
             tasks: self.transports.clone(),
             account: self.slot.run.account.clone(),
             listener: Arc::new(listener),
-            stderr: Tail::copied_to(self.keeper.stderr.clone()),
+            stderr: Tail::copied_to(
+                self.keeper.stderr.clone(),
+                access.as_ref().and_then(Access::mask),
+            ),
             user: self.slot.owner.get().cloned(),
-            access: self
-                .slot
-                .run
-                .spec
-                .settings
-                .accounts
-                .access(self.config(), self.slot.owner.get()),
+            access,
         }
     }
 }

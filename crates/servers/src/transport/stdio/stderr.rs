@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use policy::Mask;
 use telemetry::secrets::redact;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 const KEPT: usize = 2048;
 const LONGEST_SECRET: usize = 512;
@@ -13,25 +14,45 @@ pub(crate) struct Tail {
     bytes: Mutex<Vec<u8>>,
     kept: usize,
     journal: Option<Arc<Self>>,
+    /// Hides the secrets of the person whose process it is.
+    own: Option<Mask>,
 }
 
 impl Tail {
     /// A longer one, for all the processes of a server.
     pub fn journal() -> Arc<Self> {
-        Arc::new(Self { bytes: Mutex::default(), kept: KEPT_IN_JOURNAL, journal: None })
+        Arc::new(Self { bytes: Mutex::default(), kept: KEPT_IN_JOURNAL, journal: None, own: None })
     }
 
-    pub fn copied_to(journal: Arc<Self>) -> Arc<Self> {
-        Arc::new(Self { bytes: Mutex::default(), kept: KEPT, journal: Some(journal) })
+    pub fn copied_to(journal: Arc<Self>, own: Option<Mask>) -> Arc<Self> {
+        Arc::new(Self { bytes: Mutex::default(), kept: KEPT, journal: Some(journal), own })
     }
 
     /// Reads to the end, since a child blocks on a full pipe.
     pub async fn drain(&self, mut stderr: impl AsyncRead + Unpin) {
         // One attempt to connect may start a second process.
         self.bytes.lock().clear();
+        if let Some(own) = &self.own {
+            return self.drain_lines(stderr, own).await;
+        }
         let mut buffer = vec![0; 8192];
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
             self.push(&buffer[..count]);
+        }
+    }
+
+    /// A secret is within one line, which may arrive in pieces.
+    async fn drain_lines(&self, stderr: impl AsyncRead + Unpin, own: &Mask) {
+        let (mut stderr, mut line, mut was_cut) = (BufReader::new(stderr), Vec::new(), false);
+        let longest = KEPT_IN_JOURNAL as u64;
+        while let Ok(count @ 1..) = (&mut stderr).take(longest).read_until(b'\n', &mut line).await {
+            let is_cut = count == KEPT_IN_JOURNAL && !line.ends_with(b"\n");
+            match (std::mem::replace(&mut was_cut, is_cut), is_cut) {
+                (false, false) => self.push(own.text(&String::from_utf8_lossy(&line)).as_bytes()),
+                (false, true) => self.push(b"[a line too long to keep]\n"),
+                (true, _) => {}
+            }
+            line.clear();
         }
     }
 
@@ -62,9 +83,18 @@ mod tests {
 
     #[tokio::test]
     async fn only_the_end_of_a_flood_is_kept() {
-        let tail = Tail::copied_to(Tail::journal());
+        let tail = Tail::copied_to(Tail::journal(), None);
         tail.drain(format!("{}the end", "x".repeat(1 << 20)).as_bytes()).await;
         assert_eq!(tail.text().len(), KEPT - LONGEST_SECRET);
         assert!(tail.text().ends_with("xthe end"));
+    }
+
+    #[tokio::test]
+    async fn a_persons_secret_is_hidden_however_it_arrives() {
+        let journal = Tail::journal();
+        let tail = Tail::copied_to(journal.clone(), Some(Mask::of_values(["hunter2"])));
+        let long = format!("ter2\n{}hunter2\nhunter2", "x".repeat(KEPT_IN_JOURNAL - 3));
+        tail.drain(b"a hun".chain(long.as_bytes())).await;
+        assert_eq!(journal.text(), "a [redacted]\n[a line too long to keep]\n[redacted]");
     }
 }

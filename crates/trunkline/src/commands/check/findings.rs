@@ -94,7 +94,9 @@ fn connections(survey: &Survey) -> Vec<Finding> {
                 Finding::new(Severity::Warning, "not started, because no admin has approved it")
                     .fix("Review it with `trunkline servers approve NAME`.")
             }
-            Condition::Ready { .. } | Condition::Disabled => return None,
+            Condition::Ready { .. } | Condition::Disabled | Condition::AwaitingAccounts => {
+                return None;
+            }
         };
         Some(finding.about(server))
     };

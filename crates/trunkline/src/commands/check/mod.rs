@@ -67,6 +67,7 @@ impl<'a> Row<'a> {
         match &server.condition {
             Condition::Disabled => row("disabled"),
             Condition::AwaitingApproval => row("awaiting_approval"),
+            Condition::AwaitingAccounts => row("awaiting_accounts"),
             Condition::Failed(_) => row("failed"),
             Condition::Ready { offer, time_to_start } => Self {
                 transport: Some(offer.transport.to_string()),

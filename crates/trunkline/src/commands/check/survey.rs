@@ -26,10 +26,15 @@ pub struct Checked {
 }
 
 pub enum Condition {
-    Ready { offer: Arc<Offer>, time_to_start: Option<Duration> },
+    Ready {
+        offer: Arc<Offer>,
+        time_to_start: Option<Duration>,
+    },
     Failed(Failure),
     Disabled,
     AwaitingApproval,
+    /// It can be tried only with a person's own account.
+    AwaitingAccounts,
 }
 
 impl Survey {
@@ -43,6 +48,7 @@ impl Survey {
             let condition = match desired {
                 Desired::Disabled => Condition::Disabled,
                 Desired::AwaitingApproval => Condition::AwaitingApproval,
+                Desired::Enabled if config.needs_own_account() => Condition::AwaitingAccounts,
                 Desired::Enabled => match trial.outcome(&config.name).await {
                     Ok((server, offer)) => {
                         Condition::Ready { offer, time_to_start: server.status().time_to_start }

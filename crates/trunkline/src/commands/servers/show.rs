@@ -10,6 +10,8 @@ use crate::{
     terminal::{self, Format, escape},
 };
 
+const ACCOUNTS: &str = "each person connects their own account";
+
 pub fn all(status: &Status, format: Format) -> Result<(), Error> {
     if format.json {
         return terminal::json(status);
@@ -63,6 +65,7 @@ pub fn one(server: &Server, format: Format) -> Result<(), Error> {
         ("state", Some(state(server))),
         ("pending", pending),
         ("off for", vetoes(server)),
+        ("accounts", server.needs_account.then(|| ACCOUNTS.to_owned())),
         ("transport", server.transport.clone()),
         ("revision", server.revision.clone()),
         ("file", details.map(|details| details.source.clone())),
@@ -165,7 +168,8 @@ fn notes(server: &Server) -> impl Iterator<Item = String> {
     let cause = error.filter(|_| server.state.is_down()).map(|error| error.message.clone());
     let withheld = details.map(|details| details.withheld.len()).filter(|count| *count > 0);
     let withheld = withheld.map(|count| format!("{count} withheld, see `trunkline pins`"));
-    [vetoes(server).map(|scopes| format!("off for {scopes}")), calls, cause, withheld]
+    let account = server.needs_account.then(|| ACCOUNTS.to_owned());
+    [vetoes(server).map(|scopes| format!("off for {scopes}")), calls, cause, withheld, account]
         .into_iter()
         .flatten()
 }
