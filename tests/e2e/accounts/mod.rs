@@ -39,7 +39,7 @@ async fn connect(gateway: &Gateway, key: &str, secret: &str) {
 }
 
 async fn account(gateway: &Gateway, key: &str) -> Value {
-    gateway.api(key).get("/accounts").await["accounts"][0].take()
+    gateway.api(key).get("/accounts").await["accounts"][0].clone()
 }
 
 async fn tools(gateway: &Gateway, key: &str) -> Vec<String> {

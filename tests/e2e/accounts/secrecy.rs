@@ -15,7 +15,8 @@ async fn a_secret_that_its_server_repeats_is_in_no_file_log_status_or_audit_row(
     alice.call(ECHO, json!({"text": ALICES})).await;
     mock.on("initialize", |_| async { Reply::error(-32000, &format!("{BOBS} is no good")) });
     let page = enter(&gateway, BOB, "a", BOBS).await;
-    assert_mentions(&page.text(), &["[redacted] is no good"]);
+    assert_mentions(&page.text(), &["refused to initialize"]);
+    gateway.logs(&["[redacted] is no good"]).await;
 
     let admin = gateway.admin();
     let mut readable = Vec::new();

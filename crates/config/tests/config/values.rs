@@ -27,7 +27,12 @@ fn the_example_loads_however_it_is_saved() {
     let env = [("ALICE_KEY", "hunter2-a"), ("CI_KEY", "hunter2-b"), ("DOCS_TOKEN", "hunter2-c")];
     let config = parse(&text, &env).unwrap();
     let servers = config.servers.iter().map(|s| (&*s.name, s.launch.is_ok(), s.uses_user_dir()));
-    assert!(servers.eq([("git", true, false), ("files", true, true), ("docs", true, false)]));
+    assert!(servers.eq([
+        ("git", true, false),
+        ("files", true, true),
+        ("docs", true, false),
+        ("tracker", true, false)
+    ]));
     assert_eq!(config.servers[0].share, Share::Everyone);
     assert_eq!(config.keys[0].key.expose_secret(), "hunter2-a");
     assert!(config.keys[0].admin && !config.keys[1].admin && config.warnings.is_empty());

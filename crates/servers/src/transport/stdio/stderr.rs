@@ -32,8 +32,8 @@ impl Tail {
     pub async fn drain(&self, mut stderr: impl AsyncRead + Unpin) {
         // One attempt to connect may start a second process.
         self.bytes.lock().clear();
-        if let Some(own) = &self.own {
-            return self.drain_lines(stderr, own).await;
+        if self.own.is_some() {
+            return self.drain_lines(stderr).await;
         }
         let mut buffer = vec![0; 8192];
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
@@ -42,13 +42,13 @@ impl Tail {
     }
 
     /// A secret is within one line, which may arrive in pieces.
-    async fn drain_lines(&self, stderr: impl AsyncRead + Unpin, own: &Mask) {
+    async fn drain_lines(&self, stderr: impl AsyncRead + Unpin) {
         let (mut stderr, mut line, mut was_cut) = (BufReader::new(stderr), Vec::new(), false);
         let longest = KEPT_IN_JOURNAL as u64;
         while let Ok(count @ 1..) = (&mut stderr).take(longest).read_until(b'\n', &mut line).await {
             let is_cut = count == KEPT_IN_JOURNAL && !line.ends_with(b"\n");
             match (std::mem::replace(&mut was_cut, is_cut), is_cut) {
-                (false, false) => self.push(own.text(&String::from_utf8_lossy(&line)).as_bytes()),
+                (false, false) => self.push(&line),
                 (false, true) => self.push(b"[a line too long to keep]\n"),
                 (true, _) => {}
             }
@@ -57,6 +57,9 @@ impl Tail {
     }
 
     pub fn push(&self, more: &[u8]) {
+        let masked =
+            self.own.as_ref().map(|own| own.text(&String::from_utf8_lossy(more)).into_owned());
+        let more = masked.as_ref().map_or(more, String::as_bytes);
         self.journal.iter().for_each(|journal| journal.push(more));
         let mut bytes = self.bytes.lock();
         bytes.extend_from_slice(more);
