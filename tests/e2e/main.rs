@@ -26,6 +26,7 @@ mod lossless;
 mod names;
 mod network;
 mod notifications;
+mod oauth;
 mod odd_values;
 #[cfg(target_os = "linux")]
 mod outages;

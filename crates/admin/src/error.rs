@@ -27,6 +27,8 @@ pub enum Error {
     Confined,
     #[error("the API has no such path")]
     NoSuchPath,
+    #[error("you have no connected app with this id")]
+    UnknownGrant,
     #[error("this path does not take that method")]
     WrongMethod,
     #[error("{}", .0.body_text())]
@@ -70,6 +72,7 @@ impl Error {
             Self::NotAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
             Self::Confined => (StatusCode::FORBIDDEN, "confined"),
             Self::NoSuchPath => (StatusCode::NOT_FOUND, "not_found"),
+            Self::UnknownGrant => (StatusCode::NOT_FOUND, "unknown_grant"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "wrong_method"),
             Self::Body(why) if why.status() == StatusCode::PAYLOAD_TOO_LARGE => {
                 (why.status(), "too_large")

@@ -17,7 +17,7 @@ use crate::{
 
 /// A route that needs more sets its own `DefaultBodyLimit`.
 pub const MAX_BODY: usize = 64 << 10;
-const READ_WITHIN: Duration = Duration::from_secs(30);
+pub const READ_WITHIN: Duration = Duration::from_secs(30);
 
 /// A JSON body. Every change takes one, since a page of another site cannot send it unasked.
 pub struct Body<T>(pub T);

@@ -9,6 +9,7 @@ mod api;
 mod error;
 mod events;
 mod input;
+mod oauth;
 mod pages;
 mod record;
 pub mod types;
@@ -18,10 +19,11 @@ use std::sync::Arc;
 use axum::Router;
 use gateway::Gateway;
 
-/// Serves `/api` and the pages.
+/// Serves `/api`, OAuth and the pages.
 pub fn router(gateway: Arc<Gateway>) -> Router {
     Router::new()
         .nest("/api", api::routes(&gateway))
+        .merge(oauth::routes(&gateway))
         .merge(pages::routes(&gateway))
         .with_state(gateway)
 }

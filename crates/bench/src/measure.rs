@@ -31,7 +31,8 @@ pub struct Bench {
 #[derive(Default)]
 pub struct Figures {
     pub gateway: Vec<f64>,
-    pub nginx: Vec<f64>,
+    /// nginx, or for calls with a token the gateway with a key.
+    pub yardstick: Vec<f64>,
     pub direct: Vec<f64>,
 }
 
@@ -68,6 +69,18 @@ impl Bench {
             return Ok(figures);
         }
 
+        if workload.has_token {
+            let mut with_token =
+                Load::connect(&gateway.target.signed_in().await?, workload).await?;
+            with_token.run(self.round).await?;
+            through_gateway.run(self.round).await?;
+            for _ in 0..self.rounds {
+                figures.yardstick.push(self.cpu(&mut through_gateway, gateway.pid).await?);
+                figures.gateway.push(self.cpu(&mut with_token, gateway.pid).await?);
+            }
+            return Ok(figures);
+        }
+
         let yardstick = workload.yardstick();
         let server = self.server(&yardstick)?;
         let nginx = subjects::start_nginx(&yardstick, &server, self.cores.subject).await?;
@@ -77,14 +90,14 @@ impl Bench {
 
         if workload.metric == Metric::Cpu {
             for _ in 0..self.rounds {
-                figures.nginx.push(self.cpu(&mut through_nginx, nginx.subject.pid).await?);
+                figures.yardstick.push(self.cpu(&mut through_nginx, nginx.subject.pid).await?);
                 figures.gateway.push(self.cpu(&mut through_gateway, gateway.pid).await?);
             }
         } else {
             let mut direct = Load::connect(&server, &yardstick).await?;
             for _ in 0..self.rounds {
                 figures.direct.extend(median(direct.run(self.round).await?));
-                figures.nginx.extend(median(through_nginx.run(self.round).await?));
+                figures.yardstick.extend(median(through_nginx.run(self.round).await?));
                 figures.gateway.extend(median(through_gateway.run(self.round).await?));
             }
         }

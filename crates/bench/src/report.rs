@@ -20,14 +20,14 @@ struct Row {
     name: &'static str,
     unit: &'static str,
     gateway: Option<f64>,
-    nginx: Option<f64>,
+    yardstick: Option<f64>,
     direct: Option<f64>,
     ratio: Option<f64>,
     /// The most that `ratio` may be or, without one, `gateway`.
     target: f64,
     met: bool,
     gateway_rounds: Vec<f64>,
-    nginx_rounds: Vec<f64>,
+    yardstick_rounds: Vec<f64>,
 }
 
 impl Report {
@@ -36,8 +36,9 @@ impl Report {
     }
 
     pub fn add(&mut self, workload: &Workload, figures: Figures) {
-        let (gateway, nginx) = (median(figures.gateway.clone()), median(figures.nginx.clone()));
-        let ratio = gateway.zip(nginx).map(|(gateway, nginx)| gateway / nginx);
+        let (gateway, yardstick) =
+            (median(figures.gateway.clone()), median(figures.yardstick.clone()));
+        let ratio = gateway.zip(yardstick).map(|(gateway, yardstick)| gateway / yardstick);
         self.workloads.push(Row {
             name: workload.name,
             unit: match workload.metric {
@@ -46,13 +47,13 @@ impl Report {
                 Metric::Memory => "MiB",
             },
             gateway,
-            nginx,
+            yardstick,
             direct: median(figures.direct),
             ratio,
             target: workload.target,
             met: ratio.or(gateway).is_some_and(|figure| figure <= workload.target),
             gateway_rounds: figures.gateway,
-            nginx_rounds: figures.nginx,
+            yardstick_rounds: figures.yardstick,
         });
     }
 }
@@ -60,17 +61,17 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.machine)?;
-        line(f, ["Workload", "Unit", "Direct", "nginx", "Gateway", "Ratio", "Target", "Met"])?;
+        line(f, ["Workload", "Unit", "Direct", "Yardstick", "Gateway", "Ratio", "Target", "Met"])?;
         line(f, ["---", "---", "---:", "---:", "---:", "---:", "---:", "---"])?;
         for row in &self.workloads {
-            let [direct, nginx, gateway] = [row.direct, row.nginx, row.gateway]
+            let [direct, yardstick, gateway] = [row.direct, row.yardstick, row.gateway]
                 .map(|figure| figure.map(|figure| format!("{figure:.1}")).unwrap_or_default());
             let (ratio, target) = match row.ratio {
                 Some(ratio) => (format!("{ratio:.2}×"), format!("{}×", row.target)),
                 None => (String::new(), row.target.to_string()),
             };
             let met = if row.met { "yes" } else { "no" };
-            line(f, [row.name, row.unit, &direct, &nginx, &gateway, &ratio, &target, met])?;
+            line(f, [row.name, row.unit, &direct, &yardstick, &gateway, &ratio, &target, met])?;
         }
         Ok(())
     }
@@ -79,6 +80,6 @@ impl fmt::Display for Report {
 fn line(f: &mut fmt::Formatter<'_>, cells: [&str; 8]) -> fmt::Result {
     let [name, unit, figures @ .., met] = cells;
     write!(f, "| {name:20} | {unit:6} |")?;
-    figures.iter().try_for_each(|figure| write!(f, " {figure:>7} |"))?;
+    figures.iter().try_for_each(|figure| write!(f, " {figure:>9} |"))?;
     writeln!(f, " {met:3} |")
 }

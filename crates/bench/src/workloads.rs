@@ -15,8 +15,10 @@ pub struct Workload {
     pub clients: usize,
     /// Whether one of the rules has a condition on the tool that is called.
     pub has_condition: bool,
+    /// Whether clients send an access token. The yardstick is then the same gateway, with a key.
+    pub has_token: bool,
     pub metric: Metric,
-    /// The most allowed: MiB for memory, otherwise a multiple of nginx's figure.
+    /// The most allowed: MiB for memory, otherwise a multiple of the yardstick's figure.
     pub target: f64,
 }
 
@@ -46,6 +48,7 @@ const SMALL: Workload = Workload {
     ask: Ask::Call(Tool::Echo),
     clients: 32,
     has_condition: false,
+    has_token: false,
     metric: Metric::Cpu,
     target: 2.0,
 };
@@ -59,12 +62,13 @@ const MEMORY: Workload = Workload {
     ..SMALL
 };
 
-const ALL: [Workload; 13] = [
+const ALL: [Workload; 14] = [
     SMALL,
     Workload { name: "small-handshake-sse", profile: Profile::HANDSHAKE_SSE, ..SMALL },
     Workload { name: "small-stateless-json", profile: Profile::STATELESS_JSON, ..SMALL },
     Workload { name: "small-stateless-sse", profile: Profile::STATELESS_SSE, ..SMALL },
     Workload { name: "small-condition", has_condition: true, target: 3.5, ..SMALL },
+    Workload { name: "small-token", has_token: true, target: 1.1, ..SMALL },
     STDIO,
     Workload { name: "stdio-stateless", profile: Profile::STATELESS_JSON, ..STDIO },
     Workload { name: "text-1mib", ask: Ask::Call(Tool::Source), clients: 4, target: 3.0, ..SMALL },

@@ -1,6 +1,6 @@
 //! Keys: everyone's for an admin, else one's own.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use auth::{Ended, Wish};
 use axum::{
@@ -10,7 +10,7 @@ use axum::{
 use gateway::ControlError;
 use secrecy::ExposeSecret;
 
-use super::{Routes, State};
+use super::{Routes, State, status::time_of_ms};
 use crate::{
     access::User,
     error::{Error, Result},
@@ -62,9 +62,6 @@ fn expiry(text: &str) -> Result<i64> {
 }
 
 fn shown(key: &auth::Key, to: &User) -> Key {
-    let time = |ms: i64| {
-        super::status::time(SystemTime::UNIX_EPOCH + Duration::from_millis(ms.unsigned_abs()))
-    };
     Key {
         id: key.id.clone(),
         user: key.identity.user.as_str().into(),
@@ -80,8 +77,8 @@ fn shown(key: &auth::Key, to: &User) -> Key {
         in_config: key.is_configured(),
         current: key.is_behind(&to.credential),
         parent: key.parent.clone(),
-        created_at: key.created_at.map(time),
-        expires_at: key.expires_at.map(time),
-        revoked_at: key.revoked_at.map(time),
+        created_at: key.created_at.map(time_of_ms),
+        expires_at: key.expires_at.map(time_of_ms),
+        revoked_at: key.revoked_at.map(time_of_ms),
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 mod approvals;
 mod audit;
+mod grants;
 mod keys;
 mod pins;
 mod policy;
@@ -36,6 +37,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
         .merge(approvals::routes())
         .merge(pins::routes())
         .merge(policy::routes())
+        .merge(grants::routes())
         .merge(keys::routes())
         .merge(audit::routes())
         .merge(reload::routes())
@@ -51,7 +53,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
 }
 
 /// A caller that hangs up must not leave a change stored but not in force.
-async fn finish_changes(request: Request, next: Next) -> Result<Response> {
+pub async fn finish_changes(request: Request, next: Next) -> Result<Response> {
     if request.method().is_safe() {
         return Ok(next.run(request).await);
     }

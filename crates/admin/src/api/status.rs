@@ -119,3 +119,7 @@ pub fn time(at: SystemTime) -> String {
     let last = SystemTime::UNIX_EPOCH + std::time::Duration::from_millis(253_402_300_799_999);
     humantime::format_rfc3339_millis(at.clamp(SystemTime::UNIX_EPOCH, last)).to_string()
 }
+
+pub fn time_of_ms(ms: i64) -> String {
+    time(SystemTime::UNIX_EPOCH + std::time::Duration::from_millis(ms.unsigned_abs()))
+}

@@ -21,6 +21,8 @@ pub enum PageError {
     OtherSite(Url),
     #[error(transparent)]
     Account(#[from] AccountError),
+    #[error("The app cannot sign in: {0}.")]
+    SignIn(String),
     /// Logged, and not shown.
     #[error("{0}")]
     Internal(String),
@@ -37,6 +39,7 @@ impl PageError {
         match self {
             Self::TurnedAway(_) | Self::OtherSite(_) => StatusCode::FORBIDDEN,
             Self::Account(error) => crate::error::account_kind(error).0,
+            Self::SignIn(_) => StatusCode::BAD_REQUEST,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

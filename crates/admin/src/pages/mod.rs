@@ -40,6 +40,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
         .merge(connect::routes())
         .merge(signin::routes())
+        .merge(crate::oauth::authorize::routes())
         .layer(DefaultBodyLimit::max(input::MAX_BODY))
         .route_layer(from_fn_with_state(gateway.clone(), guard))
         .merge(assets::routes())

@@ -5,6 +5,7 @@
 pub mod accounts;
 pub mod approvals;
 pub mod audit;
+pub mod grants;
 pub mod keys;
 pub mod pins;
 pub mod policy;

@@ -2,6 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use url::Url;
 use wire::{Json, User};
 
 use crate::{Sealer, keys::hash};
@@ -27,7 +28,7 @@ pub trait Ticket: Serialize + DeserializeOwned {
 pub struct Code {
     pub grant: String,
     pub challenge: String,
-    pub redirect_uri: String,
+    pub redirect_uri: Url,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -40,11 +40,23 @@ impl Target {
     }
 
     async fn api(&self, method: Method, path: &str, body: Bytes) -> Result<Value> {
-        let target = Self { path: path.parse()?, ..self.clone() };
-        let mut client = Client::connect(&target, Revision::LATEST).await?;
-        let response = client.send(method, client.headers.clone(), body).await?;
+        let response = self.send(method, path, &HeaderMap::new(), body).await?;
         let body = read(response).await.map_err(|error| format!("{path}: {error}"))?;
         Ok(serde_json::from_slice(&body)?)
+    }
+
+    /// On a connection of its own. Headers in `more` replace the usual ones.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        more: &HeaderMap,
+        body: impl Into<Bytes>,
+    ) -> Result<Response<Incoming>> {
+        let target = Self { path: path.parse()?, ..self.clone() };
+        let mut client = Client::connect(&target, Revision::LATEST).await?;
+        client.headers.extend(more.clone());
+        client.send(method, client.headers.clone(), body.into()).await
     }
 }
 

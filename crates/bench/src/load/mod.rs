@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod client;
+mod sign_in;
 pub mod template;
 
 use std::time::{Duration, Instant};

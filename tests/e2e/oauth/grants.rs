@@ -1,0 +1,79 @@
+//! A person's connected apps, and what ends them.
+
+use serde_json::json;
+use testkit::{ALICE, BOB, ERAS, Gateway, Setup};
+
+use super::app::{App, text};
+use crate::audit;
+
+async fn users(gateway: &Gateway, key: &str) -> Vec<String> {
+    let list = gateway.api(key).get("/grants").await;
+    audit::words(list["grants"].as_array().unwrap(), "user app endpoint returns_to")
+}
+
+#[tokio::test]
+async fn a_person_lists_and_revokes_only_their_own_apps() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let (alice, bob) = (app.sign_in(&gateway, ALICE).await, app.sign_in(&gateway, BOB).await);
+    let mut stream = gateway.client(text(&alice["access_token"]), ERAS[0]).await.changes().await;
+    assert_eq!(users(&gateway, BOB).await, ["bob Notes /mcp app.example"]);
+    let all = gateway.admin().get("/grants").await;
+    let revoke = |at: usize| format!("/grants/{}/revoke", text(&all["grants"][at]["id"]));
+    assert_eq!(
+        gateway.api(BOB).prepare_post(&revoke(0), "{}").refusal().await,
+        "404 unknown_grant"
+    );
+
+    gateway.api(ALICE).post(&revoke(0), "{}").await;
+    stream.rest().await;
+    assert_eq!((app.status(&alice).await, app.status(&bob).await), (401, 200));
+    gateway.admin().post(&revoke(1), "{}").await;
+    assert_eq!(app.status(&bob).await, 401);
+    let mut rows = audit::words(&audit::rows(&gateway, "").await, "method user detail");
+    rows.retain(|row| row.starts_with("REVOKE"));
+    assert_eq!(rows, ["REVOKE alice by_person", "REVOKE bob by_person"]);
+}
+
+#[tokio::test]
+async fn the_end_of_a_key_ends_its_grants_and_their_streams() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    for (era, expires) in ERAS.into_iter().zip([None, Some("4s")]) {
+        let key = gateway.api(ALICE).post("/keys", json!({"expires": expires})).await;
+        let tokens = app.sign_in(&gateway, text(&key["key"])).await;
+        let mut stream = gateway.client(text(&tokens["access_token"]), era).await.changes().await;
+        if expires.is_none() {
+            gateway.admin().post(&format!("/keys/{}/revoke", text(&key["id"])), "{}").await;
+        }
+        stream.rest().await;
+        assert_eq!(app.status(&tokens).await, 401);
+        assert_eq!(app.refresh(&tokens).await["error"], "invalid_grant");
+    }
+    assert_eq!(gateway.admin().get("/grants").await["grants"][0]["active"], false);
+}
+
+#[tokio::test]
+async fn registrations_and_tokens_survive_a_restart() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let tokens = app.sign_in(&gateway, ALICE).await;
+    let gateway = gateway.restart().await;
+    let app = App::discover(&gateway, "/mcp", &app.id).await;
+    for tokens in [app.sign_in(&gateway, BOB).await, app.refresh(&tokens).await, tokens] {
+        assert_eq!(app.status(&tokens).await, 200);
+    }
+}
+
+#[tokio::test]
+async fn one_app_too_many_ends_the_least_recently_refreshed() {
+    let gateway = Setup::new().table("[auth.oauth]\ngrants_per_user = 2").start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let bobs = app.sign_in(&gateway, BOB).await;
+    let (first, second) = (app.sign_in(&gateway, ALICE).await, app.sign_in(&gateway, ALICE).await);
+    assert_eq!(app.status(&second).await, 200);
+    let (first, third) = (app.refresh(&first).await, app.sign_in(&gateway, ALICE).await);
+    for (tokens, status) in [(bobs, 200), (first, 200), (second, 401), (third, 200)] {
+        assert_eq!(app.status(&tokens).await, status);
+    }
+}
