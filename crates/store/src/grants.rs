@@ -108,3 +108,22 @@ impl Store {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_expired_grants_are_swept() {
+        let state = tempfile::tempdir().unwrap();
+        let store = Store::open(state.path()).await.unwrap();
+        for (id, expires_at) in [("old", 1), ("live", i64::MAX)] {
+            let sql = "INSERT INTO grants VALUES ($1, '', '', '', '', '', '', 0, 0, 0, $2)";
+            sqlx::query(sql).bind(id).bind(expires_at).execute(&store.pool).await.unwrap();
+        }
+        assert_eq!(store.grant_ids().await.unwrap(), HashSet::from(["live".into()]));
+        store.remove_expired_grants().await.unwrap();
+        assert!(store.remove_grant("old").await.unwrap().is_none());
+        assert!(store.remove_grant("live").await.unwrap().is_some());
+    }
+}

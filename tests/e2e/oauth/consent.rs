@@ -92,3 +92,13 @@ async fn only_the_person_who_was_asked_can_allow_and_only_from_the_page() {
     assert_eq!(said.each_ref().map(Option::as_deref), expected);
     assert_eq!(gateway.admin().get("/grants").await["grants"], json!([]));
 }
+
+#[tokio::test]
+async fn a_person_can_switch_user_and_come_back_to_the_question() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let browser = Browser::signed_in(&gateway, ALICE).await;
+    let sign_in = browser.submit(&app.ask(&browser, &[]).await, "someone else", &[]).await;
+    let consent = browser.submit(&sign_in, "Sign in", &[("key", BOB)]).await;
+    assert_mentions(&consent.text(), &["Notes", "bob"]);
+}

@@ -77,3 +77,14 @@ async fn one_app_too_many_ends_the_least_recently_refreshed() {
         assert_eq!(app.status(&tokens).await, status);
     }
 }
+
+#[tokio::test]
+async fn a_grant_does_not_follow_its_key_to_another_user() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let tokens = app.sign_in(&gateway, BOB).await;
+    assert_eq!(app.status(&tokens).await, 200);
+    gateway.setup.write("gateway.toml", gateway.setup.text().replace("\"bob\"", "\"carol\""));
+    gateway.admin().post("/reload", "{}").await;
+    assert_eq!(app.status(&tokens).await, 401);
+}

@@ -1,5 +1,6 @@
 //! What codes and tokens are good for, and for how long.
 
+use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 use testkit::{ADMIN, ALICE, Browser, HANDSHAKE, Request, Setup, SseClient, eventually};
 
 use super::{
@@ -52,6 +53,25 @@ async fn a_code_needs_its_verifier_app_redirect_and_resource() {
         assert_eq!(app.redeem(&code, &[(name, value)]).await["error"], error, "{name}");
     }
     assert_eq!(app.status(&app.redeem(&code, &[]).await).await, 200);
+}
+
+#[tokio::test]
+async fn a_code_lapses_in_minutes_and_an_idle_grant_in_a_month() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let code = app.code(&Browser::signed_in(&gateway, ALICE).await).await;
+    let tokens = app.sign_in(&gateway, ALICE).await;
+    let file = SqliteConnectOptions::new().filename(gateway.setup.path("state/trunkline.db"));
+    let mut database = SqliteConnection::connect_with(&file).await.unwrap();
+    let mut age_by = async |minutes: i64| {
+        let query = sqlx::query("UPDATE grants SET expires_at = expires_at - $1 * 60000");
+        query.bind(minutes).execute(&mut database).await.unwrap();
+    };
+    age_by(2).await;
+    assert_eq!(app.redeem(&code, &[]).await["error"], "invalid_grant");
+    let tokens = app.refresh(&tokens).await;
+    age_by(30 * 24 * 60).await;
+    assert_eq!(app.refresh(&tokens).await["error"], "invalid_grant");
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ use auth::oauth::{App, Code, Ticket};
 use axum::{
     Extension, Form,
     extract::{Query, rejection::QueryRejection},
+    http::Uri,
     response::{Html, Redirect},
     routing::get,
 };
@@ -75,6 +76,7 @@ struct Page<'a> {
     question: &'a Question,
     /// The host of the app's metadata document.
     publisher: Option<&'a str>,
+    here: Uri,
 }
 
 fn faulty(why: impl ToString) -> PageError {
@@ -88,6 +90,7 @@ fn check_enabled(site: &Site) -> Result<()> {
 async fn ask(
     site: Site,
     visitor: Visitor,
+    here: Uri,
     Extension(apps): Extension<Arc<Apps>>,
     asked: Result<Query<Asked>, QueryRejection>,
 ) -> Result<Html<String>> {
@@ -115,7 +118,7 @@ async fn ask(
         expires_at: store::now_ms() + ANSWER_WITHIN_MS,
     };
     let publisher = document.as_ref().and_then(Url::host_str);
-    Ok(Html(Page { site: &site, question: &question, publisher }.render()?))
+    Ok(Html(Page { site: &site, question: &question, publisher, here }.render()?))
 }
 
 /// Apps of revision 2025-03-26 name no resource.

@@ -56,7 +56,9 @@ impl Gateway {
 
     /// Whether the sign-in behind it still holds.
     pub fn vouch_for_grant(&self, grant: &Grant) -> Result<(), TurnedAway> {
-        self.setup().vouch(&source(grant)?).map(drop)
+        // The config can hand a key to another user.
+        let is_theirs = self.setup().vouch(&source(grant)?)?.user.as_str() == grant.user;
+        if is_theirs { Ok(()) } else { Err(Ended::Withdrawn.into()) }
     }
 
     /// Uses up the code or refresh token of this generation. Two holders of one mean that it was

@@ -62,6 +62,7 @@ impl Gateway {
         if Resource::at(&grant.endpoint) != Some(resource) {
             return Err(TurnedAway::OtherEndpoint(grant.endpoint));
         }
+        self.vouch_for_grant(&grant)?;
         self.credential_of(super::grants::source(&grant)?)
     }
 
