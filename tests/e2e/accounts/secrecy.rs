@@ -7,7 +7,13 @@ const FULL_AUDIT: &str = "[audit]\narguments = true\nresults = true";
 #[tokio::test]
 async fn a_secret_that_its_server_repeats_is_in_no_file_log_status_or_audit_row() {
     let mock = telling(&Mock::stdio(HANDSHAKE));
-    mock.on_start(|process| process.write_stderr(&format!("using {}\n", process.env["TOKEN"])));
+    mock.on_start(|process| {
+        process.write_stderr(&format!("using {}\n", process.env["TOKEN"]));
+        process.write_stdout(format!("banner {}\n", process.env["TOKEN"]));
+    });
+    mock.add(List::Prompts, json!({"name": "p"})).on("prompts/list", |call| async move {
+        Reply::error(-32000, &format!("not for {}", call.request.connection.process().env["TOKEN"]))
+    });
     let gateway = setup_for(&mock).table(FULL_AUDIT).start().await;
     connect(&gateway, ALICE, ALICES).await;
     let alice = gateway.client(ALICE, HANDSHAKE).await;
@@ -17,6 +23,9 @@ async fn a_secret_that_its_server_repeats_is_in_no_file_log_status_or_audit_row(
     let page = enter(&gateway, BOB, "a", BOBS).await;
     assert_mentions(&page.text(), &["refused to initialize"]);
     gateway.logs(&["[redacted] is no good"]).await;
+
+    gateway.logs(&["banner [redacted]"]).await;
+    gateway.logs(&["not for [redacted]"]).await;
 
     let admin = gateway.admin();
     let mut readable = Vec::new();

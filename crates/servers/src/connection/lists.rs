@@ -44,6 +44,7 @@ impl Connection {
                 Ok(Ok(entries)) => offer.set_list(kind, entries),
                 Ok(Err(ListError::Fault(fault))) if kind == ListKind::Tools => return Err(fault),
                 Ok(Err(error)) if error.is_lasting() => {
+                    let error = self.peer.stderr.hide(&error.to_string());
                     tracing::info!(list = kind.method(), ?error, "the server has no such list");
                 }
                 Ok(Err(_)) | Err(_) => self.peer.stale[kind as usize].notify_one(),
@@ -73,7 +74,7 @@ impl Connection {
             match &read {
                 Err(error) if !error.is_lasting() => {
                     if retries.is_fresh() {
-                        let error = error.to_string();
+                        let error = self.peer.stderr.hide(&error.to_string());
                         tracing::warn!(list = kind.method(), ?error, "cannot read a list");
                     }
                     wait = retries.next_pause();

@@ -26,12 +26,19 @@ pub(super) fn too_many(question: &str) -> RpcError {
 }
 
 impl Inbox for Peer {
+    fn hide(&self, text: &str) -> String {
+        self.stderr.hide(text)
+    }
+
     fn receive(&self, message: Message, stream: Option<u64>) {
         self.hear();
         match message {
             Message::Response { id, reply } => match our_id(&id) {
                 Some(id) => self.settle(id, Ok(reply)),
-                None => tracing::debug!(error = ?reply.err(), "skipped a reply to no request"),
+                None => {
+                    let error = reply.err().map(|error| self.hide(&error.to_string()));
+                    tracing::debug!(?error, "skipped a reply to no request");
+                }
             },
             Message::Notification { method, params } => self.notification(method, params, stream),
             Message::Request { id, method, params } => {

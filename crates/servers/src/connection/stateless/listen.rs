@@ -85,7 +85,8 @@ impl Connection {
         }
         let params = Object::new().with("notifications", filter);
         let end = self.request(method::LISTEN, params, Patience::ENDLESS).await;
-        tracing::debug!(?end, "its stream of changes ended");
+        let end = self.peer.stderr.hide(&format!("{end:?}"));
+        tracing::debug!(end, "its stream of changes ended");
     }
 
     fn filter(&self, uris: &Wanted) -> Object {

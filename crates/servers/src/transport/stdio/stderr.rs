@@ -56,6 +56,11 @@ impl Tail {
         }
     }
 
+    /// For the server's own words, on their way to the log.
+    pub fn hide(&self, text: &str) -> String {
+        self.own.as_ref().map_or(text.into(), |own| own.text(text)).into_owned()
+    }
+
     pub fn push(&self, more: &[u8]) {
         let masked =
             self.own.as_ref().map(|own| own.text(&String::from_utf8_lossy(more)).into_owned());
