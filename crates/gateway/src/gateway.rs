@@ -65,11 +65,12 @@ impl Gateway {
         sealer: Sealer,
         local_url: Url,
     ) -> Result<Arc<Self>, StoreError> {
-        let setup = Arc::new(Setup::load(Arc::new(config), &store, &Keys::default()).await?);
+        let accounts = Accounts::load(&store, &sealer).await?;
+        let config = accounts.with_detected_oauth(Arc::new(config));
+        let setup = Arc::new(Setup::load(config, &store, &Keys::default()).await?);
         // Their calls ended with the process that held them.
         store.clear_approvals().await?;
         let pins = Pins::load(&store).await?;
-        let accounts = Accounts::load(&store, &sealer).await?;
         let catalogues =
             Arc::new(Catalogues::new(setup.clone(), pins.clone(), Some(accounts.clone())));
         let (listeners, status_changed) = Default::default();
@@ -100,6 +101,7 @@ impl Gateway {
             started: CancellationToken::new(),
             closing: CancellationToken::new(),
         });
+        gateway.accounts.oauth.gateway.get_or_init(|| Arc::downgrade(&gateway));
         gateway.enforce(setup);
         tokio::spawn(
             gateway.closing.clone().run_until_cancelled_owned(gateway.clone().write_audit()),

@@ -19,7 +19,10 @@ mod road;
 mod setup;
 mod signin;
 
-pub use accounts::{Account, AccountError, AccountState, Accounts};
+pub use accounts::{
+    Account, AccountError, AccountState, Accounts, OAuthCallback, OAuthError, OAuthFlow,
+    asks_for_oauth,
+};
 pub use audit::{AdminAction, Audit};
 pub use caller::Caller;
 pub use catalogue::{Hidden, Withheld, withheld};

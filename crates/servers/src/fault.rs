@@ -22,8 +22,11 @@ pub(crate) enum Fault {
     /// The connection had ended, or the server had forgotten it. A new one may take the request.
     #[error("is unavailable: its session has ended")]
     SessionGone,
-    #[error("needs an account, and none is connected")]
+    #[error("needs an account, and none that it accepts is connected")]
     NotConnected,
+    /// Another sign-in would not help.
+    #[error("did not let the gateway in: {0}")]
+    Denied(String),
     #[error("answered with HTTP {0}")]
     Status(StatusCode),
     #[error("sent a message larger than max_message ({0} bytes)")]
@@ -50,6 +53,7 @@ impl Fault {
         let (kind, ran) = match self {
             Self::Unavailable(_) | Self::SessionGone => (Kind::Unavailable, Ran::No),
             Self::NotConnected => (Kind::Unauthorized, Ran::No),
+            Self::Denied(_) => (Kind::Refused, Ran::No),
             Self::Lost(_) => (Kind::Unavailable, Ran::Maybe),
             Self::Status(status) => match status.as_u16() {
                 401 | 403 => (Kind::Unauthorized, Ran::No),
@@ -119,6 +123,7 @@ impl Fault {
         match self {
             Self::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
             | Self::NotConnected
+            | Self::Denied(_)
             | Self::SessionGone => self.clone(),
             other => Self::Unavailable(other.cause()),
         }

@@ -19,14 +19,14 @@ mod settings;
 mod status;
 mod transport;
 
-pub use accounts::{Access, Accounts, NoAccounts};
+pub use accounts::{Access, Accounts, Bearer, Detector, NoAccounts, NoToken, Refused};
 pub use fleet::Fleet;
 pub use offer::Offer;
 pub use sandboxes::sandbox_report;
 pub use server::{Server, Subscription, TaskHold};
 pub use settings::{Notice, NoticeKind, Settings};
 pub use status::{Action, Desired, LastError, State, Status};
-pub use transport::http::{HttpError, HttpResponse, Origin, Reach, fetch, get};
+pub use transport::http::{HttpError, HttpResponse, Origin, Reach, bearer_challenge, fetch, get};
 pub use transport::{
     Transport,
     stdio::{BASE_ENVIRONMENT, SandboxReport, run_if_keeper},

@@ -4,7 +4,7 @@
 
 use std::{
     borrow::Cow,
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, LazyLock, Mutex, PoisonError},
 };
 
@@ -17,7 +17,12 @@ const SHORTEST: usize = 6;
 /// The keys that the gateway mints, of which it keeps only hashes.
 const MINTED_KEY: &str = r"tl_[A-Za-z0-9_-]{43}";
 
+/// Of a long token only the end is hidden: that is its signature, and the rest is of no use without it.
+const TOKEN_END: usize = 96;
+
 static VALUES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// By owner. Locked only while `VALUES` is.
+static TOKENS: Mutex<BTreeMap<String, BTreeSet<String>>> = Mutex::new(BTreeMap::new());
 static MASK: LazyLock<ArcSwap<Mask>> =
     LazyLock::new(|| ArcSwap::from_pointee(mask_of(&BTreeSet::new())));
 
@@ -27,7 +32,7 @@ pub fn hold(secrets: impl IntoIterator<Item = String>) {
     let before = values.len();
     values.extend(all_spellings(secrets));
     if values.len() > before {
-        MASK.store(Arc::new(mask_of(&values)));
+        MASK.store(Arc::new(mask_with_tokens(&values)));
     }
 }
 
@@ -36,6 +41,30 @@ pub fn hold(secrets: impl IntoIterator<Item = String>) {
 pub fn own_mask(secrets: impl IntoIterator<Item = String>) -> Mask {
     let values: BTreeSet<_> = all_spellings(secrets).collect();
     Mask::of_values(values.iter().map(String::as_str))
+}
+
+/// Hides these in place of the owner's earlier ones, since tokens are renewed without end.
+pub fn hold_for(owner: String, tokens: impl IntoIterator<Item = String>) {
+    let end = |mut token: String| {
+        token.split_off(token.floor_char_boundary(token.len().saturating_sub(TOKEN_END)))
+    };
+    let tokens: BTreeSet<_> = tokens
+        .into_iter()
+        .filter(|token| token.len() >= SHORTEST)
+        .map(end)
+        .flat_map(spellings)
+        .collect();
+    let values = VALUES.lock().unwrap_or_else(PoisonError::into_inner);
+    let earlier =
+        TOKENS.lock().unwrap_or_else(PoisonError::into_inner).insert(owner, tokens.clone());
+    if earlier != Some(tokens) {
+        MASK.store(Arc::new(mask_with_tokens(&values)));
+    }
+}
+
+fn mask_with_tokens(values: &BTreeSet<String>) -> Mask {
+    let tokens = TOKENS.lock().unwrap_or_else(PoisonError::into_inner);
+    mask_of(&values.iter().chain(tokens.values().flatten()).cloned().collect())
 }
 
 pub fn mask() -> Arc<Mask> {
@@ -72,6 +101,14 @@ const URL_ESCAPES: &percent_encoding::AsciiSet =
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_owners_latest_tokens_are_kept() {
+        for token in ["first-token", "second-token"] {
+            hold_for("ann".into(), [token.to_owned()]);
+        }
+        assert_eq!(redact("first-token second-token"), "first-token [redacted]");
+    }
 
     #[test]
     fn a_secret_is_hidden_in_quotes_and_in_urls() {

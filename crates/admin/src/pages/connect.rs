@@ -64,7 +64,7 @@ struct Link {
     made_for: Option<String>,
 }
 
-fn path_of(server: &str) -> String {
+pub(super) fn path_of(server: &str) -> String {
     format!("/connect/{}", utf8_percent_encode(server, UNSAFE))
 }
 
@@ -129,8 +129,10 @@ async fn disconnect(site: Site, person: Person, Path(server): Path<String>) -> R
     let (gateway, credential, name) =
         (site.gateway.clone(), person.credential.clone(), server.clone());
     let removing = async move {
-        gateway.account_of(&credential, &name)?;
-        gateway.disconnect(&credential.identity().user, &name).await
+        match gateway.account_of(&credential, &name)?.is_shared() {
+            true => gateway.disconnect_shared(&credential.identity(), &name).await,
+            false => gateway.disconnect(&credential.identity().user, &name).await,
+        }
     };
     change(&site, &person, &server, &format!("{}/disconnect", path_of(&server)), removing).await?;
     Ok(Redirect::to(&site.path("/connect")))
@@ -147,7 +149,7 @@ async fn forget_strays(site: Site, person: Person) -> Result<Redirect> {
 }
 
 /// Carries a change through even if the browser hangs up, and gives it an audit row with nothing typed.
-async fn change(
+pub(super) async fn change(
     site: &Site,
     person: &Person,
     server: &str,

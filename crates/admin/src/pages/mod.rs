@@ -4,6 +4,7 @@
 //! of `templates/`, which escapes every value, and fails with the one [`PageError`].
 
 mod assets;
+mod callback;
 mod connect;
 mod error;
 mod person;
@@ -38,6 +39,7 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; c
 
 pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
+        .merge(callback::routes())
         .merge(connect::routes())
         .merge(signin::routes())
         .merge(crate::oauth::authorize::routes())

@@ -12,6 +12,7 @@ use std::{
 use auth::Vault;
 use futures_util::future::join_all;
 pub use list::{Account, AccountState};
+pub use oauth::{OAuthCallback, OAuthError, OAuthFlow, asks_for_oauth};
 use parking_lot::Mutex;
 use servers::Access;
 use store::{AccountKey, StoreError};
@@ -22,6 +23,7 @@ use crate::Gateway;
 
 pub struct Accounts {
     vault: Vault,
+    pub(crate) oauth: oauth::OAuth,
     /// Whose account which server has turned down since they connected it.
     lapsed: Mutex<HashSet<(User, Arc<str>)>>,
     /// Who has just connected which server.
@@ -36,6 +38,8 @@ pub enum AccountError {
     BadSecret(String),
     #[error("only an admin can connect the account that everyone shares on {0:?}")]
     NeedsAdmin(String),
+    #[error("Signing in failed: {0}.")]
+    OAuth(#[from] OAuthError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -55,6 +59,7 @@ impl Accounts {
         }
         Ok(Arc::new(Self {
             vault,
+            oauth: Default::default(),
             lapsed: Mutex::default(),
             connected: broadcast::Sender::new(256),
         }))
@@ -93,6 +98,7 @@ impl servers::Accounts for Accounts {
                 .all(|name| access.secrets.contains_key(*name))
                 .then_some(())?;
         }
+        self.add_oauth(server, user, &mut access)?;
         Some(access)
     }
 }

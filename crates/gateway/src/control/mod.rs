@@ -49,14 +49,21 @@ type Turn<'a> = MutexGuard<'a, ()>;
 impl Gateway {
     /// Reads again what is stored, and puts it in force with `config`.
     async fn refresh(&self, _turn: &Turn<'_>, config: Arc<Config>) -> Result<(), StoreError> {
+        let config = self.accounts.with_detected_oauth(config);
         self.enforce(Arc::new(Setup::load(config, &self.store, &self.setup().door.keys).await?));
         Ok(())
+    }
+
+    /// Puts in force what has been stored outside a turn.
+    pub(crate) async fn restate(&self) -> Result<(), StoreError> {
+        self.refresh(&self.steering.lock().await, self.config()).await
     }
 
     /// Returns at once. Servers whose settings and desired state are as before are left alone.
     pub(crate) fn enforce(&self, setup: Arc<Setup>) {
         let config = &setup.config;
         telemetry::secrets::hold(config.secrets());
+        self.accounts.oauth.apply(config);
         wire::set_nesting(config.limits.nesting);
         wire::set_bytes_in_flight(config.limits.bytes_in_flight);
         let settings = Settings {

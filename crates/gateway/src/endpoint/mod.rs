@@ -116,6 +116,7 @@ impl Endpoint {
             return Err(Refusal::NoSuchEndpoint);
         }
         let caller = Arc::new(Caller::new(credential, profile.map(Arc::from)));
+        self.gateway.keep_subject_token(caller.user(), &headers);
         if !setup.admits(&caller) {
             return Err(match &caller.identity.profiles {
                 Some(own) if !caller.identity.may_use(profile) => Refusal::Confined(own.join(", ")),

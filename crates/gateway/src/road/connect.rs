@@ -33,7 +33,9 @@ impl Routed {
         matches!(
             outcome,
             Outcome::Failed(Failure { kind: FailureKind::Unauthorized, ran: Ran::No, .. })
-        ) && self.source().server.config().needs_own_account()
+        ) && (self.gateway.config().server(self.server_name()))
+            // As it is now: this very call may have shown that it uses OAuth.
+            .is_some_and(|server| server.needs_own_account())
     }
 
     /// The server turned the call away unread, so it is sent again once the person has connected.
@@ -56,6 +58,7 @@ impl Routed {
     async fn send_to_connect(&self, events: &Events, state: &str) -> Result<(), Failure> {
         let (gateway, user, server) =
             (&self.gateway, self.caller.user(), self.source().server.name());
+        gateway.check_subject_token(user, self.source().server.config())?;
         let link = gateway.connect_link(user, server);
         let id = Object::new().with("elicitationId", format!("{:032x}", auth::random_id()));
         let question = (id.clone())

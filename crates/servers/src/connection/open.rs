@@ -240,7 +240,7 @@ fn proves_nothing(fault: &Fault, transport: Transport) -> bool {
     match fault {
         Fault::Status(status) => matches!(status.as_u16(), 401 | 408 | 429 | 502..),
         Fault::Lost(_) => transport == Transport::Stdio,
-        Fault::Unavailable(_) => true,
+        Fault::Unavailable(_) | Fault::NotConnected => true,
         _ => false,
     }
 }

@@ -140,7 +140,12 @@ impl Filler<'_> {
             let value = HeaderValue::try_from(self.render(value).trim()).ok();
             parsed.zip(value).ok_or(Fault::Unavailable(format!("its header {name:?} is not valid")))
         };
-        Ok(Endpoint { url, headers: http.headers.iter().map(header).collect::<Result<_, _>>()? })
+        Ok(Endpoint {
+            url,
+            headers: http.headers.iter().map(header).collect::<Result<_, _>>()?,
+            bearer: self.access.and_then(|access| access.bearer.clone()),
+            detector: self.access.and_then(|access| access.detector.clone()),
+        })
     }
 
     fn render(&self, template: &Template) -> String {

@@ -25,7 +25,6 @@ use url::{Host, Url};
 
 use super::{
     Reach, authority, invalid_url,
-    reach::public_addresses,
     socket::{Io, Socket},
 };
 use crate::fault::{Fault, root_cause};
@@ -77,8 +76,8 @@ impl Dialer {
     }
 
     async fn open(&self) -> Result<Box<dyn Io>, AnyError> {
-        if self.reach == Reach::Public {
-            let addresses = public_addresses(&self.url).await?;
+        if self.reach != Reach::Anywhere {
+            let addresses = self.reach.addresses(&self.url).await?;
             // A proxy looks the name up again, and is trusted to guard its own network.
             if self.proxy.is_none() {
                 let checked =

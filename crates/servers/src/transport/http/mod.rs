@@ -1,5 +1,6 @@
 //! A small HTTP/1.1 client for one origin. Requests are built from nothing but the server's settings.
 
+mod bearer;
 mod dial;
 mod fetch;
 mod gzip;
@@ -20,13 +21,17 @@ use url::{Position, Url};
 use wire::Rope;
 
 pub(super) use self::response::Response;
-use self::{dial::Dialer, pool::Pool, socket::SendError};
 pub use self::{
+    bearer::bearer_challenge,
     fetch::{fetch, get},
     origin::{HttpError, HttpResponse, Origin},
     reach::Reach,
 };
-use crate::fault::{Fault, root_cause};
+use self::{dial::Dialer, pool::Pool, socket::SendError};
+use crate::{
+    Bearer, Detector,
+    fault::{Fault, root_cause},
+};
 
 const MAX_REDIRECTS: usize = 4;
 
@@ -36,11 +41,21 @@ pub(super) const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/even
 pub(crate) struct Endpoint {
     pub url: Url,
     pub headers: HeaderMap,
+    pub bearer: Option<Arc<dyn Bearer>>,
+    pub detector: Option<Detector>,
+}
+
+impl Endpoint {
+    fn new(url: Url, headers: HeaderMap) -> Self {
+        Self { url, headers, bearer: None, detector: None }
+    }
 }
 
 pub(super) struct Client {
     dialer: Dialer,
     pool: Pool,
+    bearer: Option<Arc<dyn Bearer>>,
+    detector: Option<Detector>,
 }
 
 /// Where requests go and the headers that they all carry, prebuilt.
@@ -69,7 +84,12 @@ impl Route {
 
 impl Client {
     pub fn new(endpoint: &Endpoint) -> Result<(Self, Route), Fault> {
-        let client = Self { dialer: Dialer::new(&endpoint.url)?, pool: Pool::default() };
+        let client = Self {
+            dialer: Dialer::new(&endpoint.url)?,
+            pool: Pool::default(),
+            bearer: endpoint.bearer.clone(),
+            detector: endpoint.detector.clone(),
+        };
         let mut headers = common_headers(endpoint);
         if let Some(credentials) = client.dialer.proxy_authorization() {
             headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
@@ -115,12 +135,31 @@ impl Client {
     }
 
     /// `fill` adds headers and returns the body. It runs again only for a request that provably
-    /// was not acted on: one never written, or redirected.
+    /// was not acted on: one never written, redirected, or turned away for its token.
     pub async fn send(
         &self,
         route: &Route,
         method: Method,
         fill: impl Fn(&mut HeaderMap) -> Rope,
+    ) -> Result<Response<'_>, Fault> {
+        if let Some(bearer) = &self.bearer {
+            return Box::pin(self.send_with_token(&**bearer, route, method, &fill)).await;
+        }
+        let response = self.send_as_filled(route, method.clone(), &fill).await?;
+        if response.status == StatusCode::UNAUTHORIZED
+            && let Some(detection) = self.detection(route, &method, &response.headers)
+            && detection.await
+        {
+            return Err(Fault::NotConnected);
+        }
+        Ok(response)
+    }
+
+    async fn send_as_filled(
+        &self,
+        route: &Route,
+        method: Method,
+        fill: &impl Fn(&mut HeaderMap) -> Rope,
     ) -> Result<Response<'_>, Fault> {
         let (mut redirects, mut is_lasting, mut detour) = (0, true, None);
         loop {
@@ -129,7 +168,7 @@ impl Client {
                 None => (Box::pin(self.dialer.dial()).await?, false),
             };
             let target = detour.clone().unwrap_or_else(|| route.0.load_full());
-            let answer = socket.send(target.request(method.clone(), &fill));
+            let answer = socket.send(target.request(method.clone(), fill));
             let response = match answer.await {
                 Ok(response) => Response::new(response, target, socket, &self.pool),
                 Err(SendError { unsent: true, .. }) if reused => continue,
@@ -210,7 +249,7 @@ impl Target {
     }
 }
 
-fn common_headers(Endpoint { url, headers }: &Endpoint) -> HeaderMap {
+fn common_headers(Endpoint { url, headers, .. }: &Endpoint) -> HeaderMap {
     let mut headers = headers.clone();
     if let Ok(host) = HeaderValue::from_str(authority(url)) {
         headers.entry(header::HOST).or_insert(host);
@@ -253,7 +292,7 @@ mod tests {
     use super::*;
 
     fn client(url: &str) -> (Client, Route) {
-        Client::new(&Endpoint { url: url.parse().unwrap(), headers: HeaderMap::new() }).unwrap()
+        Client::new(&Endpoint::new(url.parse().unwrap(), HeaderMap::new())).unwrap()
     }
 
     #[test]

@@ -35,7 +35,7 @@ impl HttpError {
 impl Origin {
     /// Every request carries `headers`. `limit` bounds a body, or one event of a stream.
     pub fn new(url: Url, headers: HeaderMap, limit: usize) -> Result<Self, HttpError> {
-        let (client, base) = Client::new(&Endpoint { url, headers }).map_err(HttpError)?;
+        let (client, base) = Client::new(&Endpoint::new(url, headers)).map_err(HttpError)?;
         Ok(Self { client, base, limit })
     }
 

@@ -5,7 +5,10 @@ use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
 };
 
+use http::Request;
 use url::{Host, Url};
+
+use super::fetch;
 
 /// The addresses that a request may go to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,22 +17,45 @@ pub enum Reach {
     Anywhere,
     /// Only those of the public internet.
     Public,
+    /// Only the others.
+    Private,
 }
 
-/// The addresses of a URL's host, all of them public. Dialling these, and not the name, keeps a second
-/// lookup from giving others.
-pub(super) async fn public_addresses(url: &Url) -> io::Result<Vec<SocketAddr>> {
-    let port = url.port_or_known_default().unwrap_or_default();
-    let addresses: Vec<SocketAddr> = match url.host() {
-        Some(Host::Domain(name)) => tokio::net::lookup_host((name, port)).await?.collect(),
-        Some(Host::Ipv4(address)) => vec![(address, port).into()],
-        Some(Host::Ipv6(address)) => vec![(address, port).into()],
-        None => Vec::new(),
-    };
-    if addresses.iter().all(|address| is_public(address.ip())) {
-        return Ok(addresses);
+impl Reach {
+    /// Where the URLs that a server names may lead: to private addresses only if it is at one itself.
+    pub async fn granted_to(server: &Url) -> Self {
+        if Self::Private.addresses(server).await.is_err() {
+            return Self::Public;
+        }
+        if server.domain().is_none_or(|name| name == "localhost") {
+            return Self::Anywhere;
+        }
+        // Whoever owns a name can give it any address for a moment, but cannot answer from there.
+        let request = Request::head(server.origin().ascii_serialization()).body(Vec::new());
+        match request.map(|request| fetch(request, Self::Private, usize::MAX)) {
+            Ok(answer) => answer.await.map_or(Self::Public, |_| Self::Anywhere),
+            Err(_) => Self::Public,
+        }
     }
-    Err(io::Error::new(io::ErrorKind::PermissionDenied, "its address is private"))
+
+    /// The addresses of a URL's host, all of them within reach. Dialling these, and not the name, keeps a
+    /// second lookup from giving others.
+    pub(super) async fn addresses(self, url: &Url) -> io::Result<Vec<SocketAddr>> {
+        let port = url.port_or_known_default().unwrap_or_default();
+        let addresses: Vec<SocketAddr> = match url.host() {
+            Some(Host::Domain(name)) => tokio::net::lookup_host((name, port)).await?.collect(),
+            Some(Host::Ipv4(address)) => vec![(address, port).into()],
+            Some(Host::Ipv6(address)) => vec![(address, port).into()],
+            None => Vec::new(),
+        };
+        let publics = addresses.iter().filter(|address| is_public(address.ip())).count();
+        let why = match self {
+            Self::Public if publics < addresses.len() => "its address is private",
+            Self::Private if publics > 0 => "its address is public",
+            _ => return Ok(addresses),
+        };
+        Err(io::Error::new(io::ErrorKind::PermissionDenied, why))
+    }
 }
 
 /// After IANA's registries of special-purpose addresses.

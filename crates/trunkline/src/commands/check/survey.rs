@@ -33,7 +33,7 @@ pub enum Condition {
     Failed(Failure),
     Disabled,
     AwaitingApproval,
-    /// It can be tried only with a person's own account.
+    /// It can be tried only with an account, or with tokens that a gateway gets.
     AwaitingAccounts,
 }
 
@@ -48,10 +48,17 @@ impl Survey {
             let condition = match desired {
                 Desired::Disabled => Condition::Disabled,
                 Desired::AwaitingApproval => Condition::AwaitingApproval,
-                Desired::Enabled if config.needs_own_account() => Condition::AwaitingAccounts,
+                Desired::Enabled if config.needs_own_account() || config.oauth.is_some() => {
+                    Condition::AwaitingAccounts
+                }
                 Desired::Enabled => match trial.outcome(&config.name).await {
                     Ok((server, offer)) => {
                         Condition::Ready { offer, time_to_start: server.status().time_to_start }
+                    }
+                    Err(failure)
+                        if failure.is_unauthorized() && gateway::asks_for_oauth(&config).await =>
+                    {
+                        Condition::AwaitingAccounts
                     }
                     Err(failure) => Condition::Failed(failure),
                 },
