@@ -27,6 +27,7 @@ mod names;
 mod network;
 mod notifications;
 mod oauth;
+mod oauth_servers;
 mod odd_values;
 #[cfg(target_os = "linux")]
 mod outages;

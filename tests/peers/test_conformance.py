@@ -13,7 +13,12 @@ from harness import ERAS, HANDSHAKE, NODE, PROGRAMS, RELAYED, STATELESS, run
 REQUIREMENTS = NODE_DIR / "node_modules/@modelcontextprotocol/conformance/requirements"
 
 # Unscored scenarios that check nothing here.
+NO_EXTENSION = "The gateway does not have this extension of OAuth."
 NOT_RUN = {
+    "auth/dpop": NO_EXTENSION,
+    "auth/dpop-nonce": NO_EXTENSION,
+    "auth/enterprise-managed-authorization": NO_EXTENSION,
+    "auth/wif-jwt-bearer": NO_EXTENSION,
     "tasks-status-notifications": "The suite's own code for it is a placeholder that only skips.",
     "server-sse-polling": "It needs a server that cuts its own streams, which is optional.",
 }
@@ -51,7 +56,7 @@ def cases(leg):
         for era in ERAS
         for names in scenarios(era, leg)
         for name in names
-        if name not in NOT_RUN and not name.startswith("auth/")
+        if name not in NOT_RUN
     ]
 
 
@@ -79,7 +84,9 @@ def assert_passes(folder, era, scenario, *arguments):
 
 def test_every_scored_scenario_is_found_and_every_exception_names_one():
     assert [len(scenarios(era, "server")[0]) for era in (HANDSHAKE, STATELESS)] == [30, 37]
-    assert NOT_RUN.keys() <= {name for era in ERAS for name in scenarios(era, "server")[1]}
+    assert [len(scenarios(era, "client")[0]) for era in (HANDSHAKE, STATELESS)] == [18, 32]
+    unscored = [scenarios(era, leg)[1] for era in ERAS for leg in ("server", "client")]
+    assert NOT_RUN.keys() <= {name for names in unscored for name in names}
     assert {(STATELESS, name) for name in NOT_ACROSS_ERAS} <= set(cases("server"))
 
 
@@ -104,8 +111,16 @@ def test_the_gateway_as_server(stage, era, scenario, server_era):
     assert_passes(stage.folder, era, scenario, "server", "--url", f"{origin}/mcp")
 
 
-@pytest.mark.parametrize("client_era", ERAS)
-@pytest.mark.parametrize(("era", "scenario"), cases("client"))
+@pytest.mark.parametrize(
+    ("era", "scenario", "client_era"),
+    [
+        (era, name, client_era)
+        for era, name in cases("client")
+        for client_era in ERAS
+        # Signing in to a server is the same whichever era the client behind the gateway speaks.
+        if client_era == era or not name.startswith("auth/")
+    ],
+)
 def test_the_gateway_as_client(tmp_path, era, scenario, client_era):
     driver = shlex.join([sys.executable, str(PROGRAMS / "conformance_driver.py"), client_era])
     assert_passes(tmp_path, era, scenario, "client", "--command", driver, "--timeout", "60000")

@@ -5,11 +5,16 @@ Arguments: the revision of that SDK client, and the scenario's URL.
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import RELAYED, Client, Json, Stage, call, tool_names, typescript
+from harness import RELAYED, Client, Json, Stage, call, rmcp, text, tool_names, typescript
+from programs.person import Person
+
+# More than any scenario allows, so that it is the gateway that must stop asking.
+MOST_SIGN_INS = 6
 
 
 def calls(scenario: str, client: Client, origin: str) -> list[Json]:
@@ -37,11 +42,44 @@ def calls(scenario: str, client: Client, origin: str) -> list[Json]:
             return every_tool
 
 
+def oauth_settings(scenario: str) -> Json:
+    """What an operator would be told, and write down. Most scenarios need nothing."""
+    context = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
+    settings = {
+        "client_id": context.get("client_id"),
+        "client_secret": context.get("client_secret"),
+        "private_key": context.get("private_key_pem"),
+    }
+    if scenario.startswith("auth/client-credentials"):
+        settings["grant"] = "client_credentials"
+    if scenario == "auth/basic-cimd":
+        settings["client_metadata_url"] = "https://conformance-test.local/client-metadata.json"
+    return {f"oauth.{name}": value for name, value in settings.items() if value}
+
+
+def call_signing_in(client: Client, origin: str) -> None:
+    """Calls the one tool, which is `connect` at first, and follows links until none is given."""
+    person = Person(origin)
+    for _ in range(MOST_SIGN_INS):
+        (tool,) = tool_names(client.run(origin))
+        (result,) = client.run(origin, [call(tool)])["results"]
+        if link := re.search(r"http://\S+/connect/\S+", text(result)):
+            person.connect(link[0])
+        elif result.get("isError"):
+            sys.exit(text(result))
+        elif tool != "connect":
+            return
+    sys.exit("the gateway keeps asking to sign in")
+
+
 def main(protocol: str, url: str) -> None:
     with TemporaryDirectory() as folder, Stage(Path(folder)) as stage:
-        origin = stage.gateway({"scenario": {"url": url} | RELAYED})
+        scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
+        origin = stage.gateway({"scenario": {"url": url} | RELAYED | oauth_settings(scenario)})
+        if scenario.startswith("auth/"):
+            return call_signing_in(rmcp(protocol), origin)
         client = typescript(protocol)
-        report = client.run(origin, calls(os.environ["MCP_CONFORMANCE_SCENARIO"], client, origin))
+        report = client.run(origin, calls(scenario, client, origin))
         print(json.dumps(report["results"]))
 
 

@@ -15,7 +15,16 @@ impl Routed {
     pub(super) async fn call_connect_tool(&self, events: &Events) -> Outcome {
         let (user, server) = (self.caller.user(), &self.source().server);
         let state = match self.gateway.accounts.is_connected(server.config(), user) {
-            true => server.connect(user).await.map(|_| "did not get in"),
+            true => match server.connect(user).await {
+                // A mistyped secret can cause any failure, and a token only a refusal.
+                Some(it)
+                    if it.kind != FailureKind::Unauthorized
+                        && server.config().secret_names().is_empty() =>
+                {
+                    return it.into();
+                }
+                failure => failure.map(|_| "did not get in"),
+            },
             false => Some("is not connected"),
         };
         if let Some(state) = state

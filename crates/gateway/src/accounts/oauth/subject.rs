@@ -56,13 +56,12 @@ impl Gateway {
         if server.grant() != Some(Grant::TokenExchange) {
             return Ok(());
         }
-        let trouble = self.fleet.named(&server.name).and_then(|server| server.trouble_of(user));
         let cause = format!(
             "The server {:?} needs a token in exchange for the caller's own, and {user} has none to \
              exchange. Their app must call with an access token of the team's issuer, not with a key or a \
              token of the gateway's",
             server.name
         );
-        Err(trouble.unwrap_or_else(|| Failure::new(FailureKind::Refused, Ran::No, cause)))
+        Err(Failure::new(FailureKind::Refused, Ran::No, cause))
     }
 }

@@ -1,5 +1,6 @@
 //! What is wrong, and how to put it right. To look for something more, add to [`INSPECTIONS`].
 
+use config::Grant;
 use serde::Serialize;
 
 use super::survey::{Checked, Condition, Survey};
@@ -93,6 +94,16 @@ fn connections(survey: &Survey) -> Vec<Finding> {
             Condition::AwaitingApproval => {
                 Finding::new(Severity::Warning, "not started, because no admin has approved it")
                     .fix("Review it with `trunkline servers approve NAME`.")
+            }
+            Condition::AwaitingAccounts if server.config.secret_names().is_empty() => {
+                let untried =
+                    Finding::new(Severity::Warning, "not tried, because it needs an OAuth token");
+                match server.config.grant() {
+                    Some(Grant::ClientCredentials | Grant::TokenExchange) => {
+                        untried.fix("Start the gateway, and see `trunkline servers`.")
+                    }
+                    _ => untried.fix("Start the gateway, and sign in at its /connect page."),
+                }
             }
             Condition::Ready { .. } | Condition::Disabled | Condition::AwaitingAccounts => {
                 return None;
