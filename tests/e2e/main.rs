@@ -30,6 +30,7 @@ mod oauth;
 mod oauth_servers;
 mod odd_values;
 #[cfg(target_os = "linux")]
+mod oidc;
 mod outages;
 mod pairings;
 mod pins;

@@ -128,6 +128,7 @@ class Stage(ExitStack):
         servers: Mapping[str, Json],
         anonymous: bool = False,
         env: Mapping[str, str] | None = None,
+        tables: str = "",
     ) -> str:
         """Starts a gateway and returns its origin once it is ready."""
         lines = ['listen = "127.0.0.1:0"', 'state_dir = "state"']
@@ -139,7 +140,7 @@ class Stage(ExitStack):
             lines.append(f"[servers.{name}]")
             lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()]
         config = self.folder / "gateway.toml"
-        config.write_text("\n".join(lines), encoding="utf-8")
+        config.write_text("\n".join([*lines, tables]), encoding="utf-8")
         origin = self.serve("gateway", [GATEWAY, "serve", "--config", config], env)
         wait_for("the gateway to be ready", lambda: _is_ready(origin))
         return origin

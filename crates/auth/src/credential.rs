@@ -24,6 +24,10 @@ pub enum Ended {
     Expired,
     #[error("The app's access was revoked")]
     Withdrawn,
+    #[error("The sign-in has expired")]
+    SignInExpired,
+    #[error("The gateway no longer lets this person in")]
+    NotAdmitted,
 }
 
 impl Credential {

@@ -3,6 +3,7 @@
 mod credential;
 mod first_start;
 mod identity;
+mod issuer;
 mod keys;
 pub mod oauth;
 mod private_file;
@@ -15,6 +16,7 @@ mod vault;
 pub use credential::{Credential, Ended};
 pub use first_start::{FirstKeys, first_keys};
 pub use identity::Identity;
+pub use issuer::{Claims, IssuerError, Jwt, Members, SigningKeys};
 pub use keys::{Grants, Key, KeyError, KeyHash, Keys, Minted, Wish, hash, mint_key};
 pub use proof::Proof;
 pub use random::random_id;

@@ -7,4 +7,6 @@ use serde::{Deserialize, Serialize};
 pub enum Proof {
     /// The hash of their key.
     Key(String),
+    /// The team's provider spoke for them `at` this time, in milliseconds since 1970.
+    Issuer { issuer: String, subject: String, at: i64 },
 }

@@ -67,6 +67,11 @@ impl Tokens {
         });
     }
 
+    /// Each is verified again when it comes back.
+    pub fn forget_all(&self) {
+        self.seen.clear();
+    }
+
     pub fn forget_expired(&self) {
         let now = store::now_ms();
         self.seen.retain(|_, seen| now < seen.expires_at);

@@ -16,6 +16,7 @@ mod key;
 mod limits;
 mod model;
 mod oauth;
+mod oidc;
 mod read;
 mod save;
 mod secrets;
@@ -34,6 +35,7 @@ pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name};
 pub use limits::Limits;
 pub use model::{Audit, Auth, Config};
 pub use oauth::{ClientProof, Grant, OAuth, SignIn};
+pub use oidc::{OIDC_PREFIX, Oidc};
 pub use save::save_enabled;
 pub use server::{
     Http, HttpTransport, Launch, Masking, Relay, Sandbox, SandboxPaths, Server, Share, Stdio,

@@ -28,6 +28,7 @@ pub struct Config {
     pub max_message: usize,
     pub name_limit: usize,
     pub auth: Auth,
+    pub oidc: Option<Arc<crate::Oidc>>,
     pub keys: Vec<Key>,
     /// In file order, disabled ones included.
     pub servers: Vec<Arc<Server>>,
@@ -58,6 +59,7 @@ impl Default for Config {
             max_message: 32 << 20,
             name_limit: 64,
             auth: Auth::default(),
+            oidc: None,
             keys: Vec::new(),
             servers: Vec::new(),
             policy: Policy::default(),

@@ -13,6 +13,7 @@ impl Config {
     pub fn secrets(&self) -> Vec<String> {
         let own = self.keys.iter().map(|key| &key.key).chain(&self.secret);
         let own = own.chain(&self.previous_secrets);
+        let own = own.chain(self.oidc.iter().flat_map(|oidc| &oidc.client_secret));
         let mut secrets: Vec<String> = own.map(|secret| secret.expose_secret().into()).collect();
         for server in &self.servers {
             if let Some(ClientProof::Secret(text) | ClientProof::PrivateKey(text)) =

@@ -1,8 +1,8 @@
 //! Who gets in: the Host and Origin checks that stop DNS rebinding, and the key.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
-use auth::{Credential, Ended, Identity, Keys, Proof};
+use auth::{Credential, Ended, Identity, IssuerError, Keys, Members, Proof};
 use config::Config;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use url::Url;
@@ -27,12 +27,14 @@ pub enum TurnedAway {
     CannotCheck,
     #[error("{0}.")]
     Ended(#[from] Ended),
+    #[error(transparent)]
+    Issuer(#[from] IssuerError),
 }
 
 impl TurnedAway {
     pub fn status(&self) -> StatusCode {
         // On a 401 an app would throw a good token away.
-        if matches!(self, Self::CannotCheck) {
+        if matches!(self, Self::CannotCheck | Self::Issuer(IssuerError::Unavailable)) {
             return StatusCode::SERVICE_UNAVAILABLE;
         }
         self.challenge().map_or(StatusCode::FORBIDDEN, |_| StatusCode::UNAUTHORIZED)
@@ -42,23 +44,30 @@ impl TurnedAway {
     pub fn challenge(&self) -> Option<&'static str> {
         match self {
             Self::Host(_) | Self::Origin(_) | Self::CannotCheck => None,
+            // Another token would fare no better.
+            Self::Issuer(
+                IssuerError::Unavailable | IssuerError::NotAdmitted(_) | IssuerError::Claim(_),
+            ) => None,
             Self::NoKey => Some("Bearer"),
-            Self::WrongKey | Self::TokenExpired | Self::OtherEndpoint(_) | Self::Ended(_) => {
-                Some(r#"Bearer error="invalid_token""#)
-            }
+            Self::WrongKey
+            | Self::TokenExpired
+            | Self::OtherEndpoint(_)
+            | Self::Ended(_)
+            | Self::Issuer(_) => Some(r#"Bearer error="invalid_token""#),
         }
     }
 }
 
 pub struct Door {
     pub keys: Keys,
+    pub members: Arc<Members>,
     hosts: Vec<String>,
     origins: Vec<String>,
     anonymous: Option<Credential>,
 }
 
 impl Door {
-    pub(crate) fn new(config: &Config, keys: Keys) -> Self {
+    pub(crate) fn new(config: &Config, keys: Keys, members: Arc<Members>) -> Self {
         let public = config.public_url.as_ref();
         let hosts = config
             .allowed_hosts
@@ -68,6 +77,7 @@ impl Door {
         let origins = config.allowed_origins.iter().cloned();
         Self {
             keys,
+            members,
             hosts: hosts.map(str::to_owned).collect(),
             origins: origins.chain(public.map(|url| url.origin().ascii_serialization())).collect(),
             anonymous: config.auth.anonymous.then(|| Credential::new(Identity::anonymous().into())),
@@ -117,6 +127,9 @@ impl Door {
         match proof {
             Proof::Key(hash) => {
                 Ok(self.keys.identify_by_hash(hash).ok_or(TurnedAway::WrongKey)??)
+            }
+            Proof::Issuer { issuer, subject, at } => {
+                Ok(self.members.vouch(issuer, subject, *at)?)
             }
         }
     }

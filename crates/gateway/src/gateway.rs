@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
-use auth::{Keys, Sealer, Tokens};
+use auth::{Keys, Members, Sealer, Tokens};
 use config::Config;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -17,6 +17,7 @@ use crate::{
     Accounts, Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
+    issuer::Discovery,
     load::Load,
     pins::Pins,
     road::{Ledger, Queue, Throttle},
@@ -45,6 +46,7 @@ pub struct Gateway {
     pub(crate) accounts: Arc<Accounts>,
     /// Its URL on this machine.
     pub(crate) local_url: Url,
+    pub(crate) discovery: Discovery,
     pub(crate) links: Links,
     pub(crate) load: Load,
     pub(crate) tasks: Ledger,
@@ -67,7 +69,9 @@ impl Gateway {
     ) -> Result<Arc<Self>, StoreError> {
         let accounts = Accounts::load(&store, &sealer).await?;
         let config = accounts.with_detected_oauth(Arc::new(config));
-        let setup = Arc::new(Setup::load(config, &store, &Keys::default()).await?);
+        let members = Arc::new(Members::load(&store).await?);
+        let setup =
+            Arc::new(Setup::load(config, &store, &Keys::default(), members).await?);
         // Their calls ended with the process that held them.
         store.clear_approvals().await?;
         let pins = Pins::load(&store).await?;
@@ -91,6 +95,7 @@ impl Gateway {
             pins,
             accounts,
             local_url,
+            discovery: Discovery::default(),
             links: Links::default(),
             load: Load::default(),
             tasks: Ledger::default(),

@@ -13,6 +13,7 @@ mod control;
 mod door;
 mod endpoint;
 mod gateway;
+mod issuer;
 mod load;
 mod pins;
 mod road;
@@ -30,6 +31,7 @@ pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint, Refusal};
 pub use gateway::Gateway;
+pub use issuer::{Callback, SignIn};
 pub use load::{Counter, Full, Place};
 pub use pins::{PinChange, ServerPins};
 pub use road::{

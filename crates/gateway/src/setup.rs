@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use auth::Keys;
+use auth::{Keys, Members};
 use config::Config;
 use policy::Profile;
 use servers::Desired;
@@ -24,9 +24,10 @@ impl Setup {
         config: Arc<Config>,
         store: &Store,
         keys: &Keys,
+        members: Arc<Members>,
     ) -> Result<Self, StoreError> {
         Ok(Self {
-            door: Door::new(&config, Keys::new(&config.keys, &store.keys().await?, keys)),
+            door: Door::new(&config, Keys::new(&config.keys, &store.keys().await?, keys), members),
             switches: current_switches(&config, store).await?,
             approved: store.workspace_approvals().await?,
             config,
@@ -41,7 +42,8 @@ impl Setup {
             }
             None => Default::default(),
         };
-        let door = Door::new(&config, Keys::new(&config.keys, &keys, &Keys::default()));
+        let door =
+            Door::new(&config, Keys::new(&config.keys, &keys, &Keys::default()), Arc::default());
         Ok(Self { door, switches, approved, config })
     }
 

@@ -8,6 +8,7 @@ pub mod audit;
 mod error;
 mod grants;
 mod keys;
+mod members;
 mod migrations;
 mod open;
 mod pins;
@@ -19,6 +20,7 @@ pub use approvals::StoredApproval;
 pub use error::StoreError;
 pub use grants::Grant;
 pub use keys::StoredKey;
+pub use members::StoredMember;
 pub use pins::{PinSet, StoredPin};
 pub use switches::{Scope, Switch};
 

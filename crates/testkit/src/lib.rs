@@ -20,6 +20,7 @@
 mod browser;
 mod client;
 mod gateway;
+mod issuer;
 mod message;
 pub mod mock;
 mod proxy;
@@ -29,6 +30,7 @@ mod wait;
 pub use browser::{Browser, Page};
 pub use client::{Client, Event, Request, Response, SseClient};
 pub use gateway::{ADMIN, ALICE, Api, BOB, Gateway, Output, Setup};
+pub use issuer::Issuer;
 pub use message::Message;
 pub use mock::{Call, HttpReply, List, Mock, Reply, Transport};
 pub use proxy::{ClosedPort, PROXIED_HOST, Proxy};

@@ -35,8 +35,9 @@ impl From<askama::Error> for PageError {
 }
 
 impl PageError {
-    fn status(&self) -> StatusCode {
+    pub(super) fn status(&self) -> StatusCode {
         match self {
+            Self::TurnedAway(why) if why.status().is_server_error() => why.status(),
             Self::TurnedAway(_) | Self::OtherSite(_) => StatusCode::FORBIDDEN,
             Self::Account(error) => crate::error::account_kind(error).0,
             Self::SignIn(_) => StatusCode::BAD_REQUEST,

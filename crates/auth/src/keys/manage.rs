@@ -34,7 +34,7 @@ pub struct Minted {
 
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
-    #[error("keys are managed only with a valid key")]
+    #[error("keys are managed only with a valid key, which a sign-in through the provider is not")]
     NoKey,
     #[error("only an admin may mint a key {0}")]
     Wider(&'static str),

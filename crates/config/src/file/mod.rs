@@ -6,6 +6,7 @@ mod auth_server;
 pub(crate) mod kinds;
 mod limits;
 mod oauth;
+mod oidc;
 mod policy;
 mod rate_limits;
 mod sandbox;
@@ -28,6 +29,7 @@ pub(crate) use self::{
     auth_server::AuthServerTable,
     limits::LimitsTable,
     oauth::OAuthTable,
+    oidc::OidcTable,
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     rate_limits::LimitTable,
     sandbox::SandboxSetting,
@@ -109,6 +111,7 @@ pub(crate) struct AuthTable {
     #[schemars(extend("default" = Config::default().auth.anonymous))]
     pub anonymous: Option<Setting<bool>>,
     pub oauth: Option<AuthServerTable>,
+    pub oidc: Option<OidcTable>,
 }
 
 /// A key that clients send as `Authorization: Bearer <key>`. With none, the first start mints an

@@ -9,6 +9,7 @@ mod keys;
 mod launch;
 mod limits;
 mod oauth;
+mod oidc;
 mod profiles;
 mod rate_limits;
 mod reader;
@@ -65,7 +66,7 @@ impl Config {
 }
 
 impl Reader<'_> {
-    fn config(mut self, file: File, path: &Path) -> Result<Config> {
+    fn config(mut self, mut file: File, path: &Path) -> Result<Config> {
         let defaults = Config::default();
         let listen = match self.overriding("TRUNKLINE_LISTEN")? {
             None => self.value("listen", file.listen.as_ref())?.unwrap_or(defaults.listen),
@@ -86,6 +87,9 @@ impl Reader<'_> {
         let max_message = max_message.map_or(defaults.max_message, |size| size.0);
         let name_limit = self.value("name_limit", file.name_limit.as_ref())?;
         let name_limit = name_limit.map_or(defaults.name_limit, |limit| limit.0);
+        let knows_own_url = public_url.is_some() || listen.ip().to_canonical().is_loopback();
+        let oidc = file.auth.as_mut().and_then(|auth| auth.oidc.take());
+        let oidc = oidc.map(|table| self.oidc(table, knows_own_url).map(Arc::new)).transpose()?;
         let profiles = file.profiles.unwrap_or_default().into_iter();
         let profiles =
             profiles.map(|(name, table)| self.profile(&name, table, name_limit).map(Arc::new));
@@ -112,6 +116,7 @@ impl Reader<'_> {
             max_message,
             name_limit,
             auth,
+            oidc,
             keys: self.keys(&file.keys.unwrap_or_default(), &profiles)?,
             limits: self.limits(file.limits.unwrap_or_default(), max_message)?,
             audit: self.audit(file.audit.unwrap_or_default())?,
@@ -151,7 +156,7 @@ impl Reader<'_> {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),
         Some(Host::Ipv6(ip)) => IpAddr::from(ip).to_canonical().is_loopback(),

@@ -50,7 +50,10 @@ impl Gateway {
     /// Reads again what is stored, and puts it in force with `config`.
     async fn refresh(&self, _turn: &Turn<'_>, config: Arc<Config>) -> Result<(), StoreError> {
         let config = self.accounts.with_detected_oauth(config);
-        self.enforce(Arc::new(Setup::load(config, &self.store, &self.setup().door.keys).await?));
+        let door = &self.setup().door;
+        self.enforce(Arc::new(
+            Setup::load(config, &self.store, &door.keys, door.members.clone()).await?,
+        ));
         Ok(())
     }
 
@@ -74,6 +77,12 @@ impl Gateway {
         self.fleet.apply(settings, wanted.collect());
         let previous = self.setup.swap(setup.clone());
         setup.door.keys.succeed(&previous.door.keys);
+        setup.door.members.apply(config.oidc.clone());
+        if previous.config.oidc.as_ref().map(|it| &it.audiences)
+            != config.oidc.as_ref().map(|it| &it.audiences)
+        {
+            self.tokens.forget_all();
+        }
         self.review_tokens();
         // Pinning may just have been switched on.
         for server in self.fleet.servers() {

@@ -185,6 +185,7 @@ impl Endpoint {
             tokio::time::sleep(SWEEP_EVERY).await;
             let Some(endpoint) = endpoint.upgrade() else { return };
             endpoint.gateway.setup.load().door.keys.expire();
+            endpoint.gateway.setup.load().door.members.expire();
             endpoint.gateway.review_tokens();
             endpoint.gateway.throttle.sweep();
             endpoint.sessions.sweep(endpoint.gateway.config().limits.idle_sessions_per_user);

@@ -94,8 +94,9 @@ impl Supposed {
         {
             return Err(ExplainError::UnknownProfile(name.clone()));
         }
-        let groups = match &self.groups {
-            Some(groups) => groups.clone(),
+        let given = self.groups.clone().or_else(|| setup.door.members.groups_of(&self.user));
+        let groups = match given {
+            Some(groups) => groups,
             None => {
                 let mut of_keys = setup.door.keys.groups_of(&self.user).into_iter();
                 match (of_keys.next(), of_keys.next()) {

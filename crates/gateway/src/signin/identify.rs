@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use auth::{
-    Credential, Ended, Identity, KeyHash, Source,
+    Credential, Ended, Identity, IssuerError, KeyHash, Source,
     oauth::{AccessToken, Ticket},
 };
 use http::HeaderMap;
@@ -25,7 +25,7 @@ impl Gateway {
         }
         match self.tokens.get(&hash, |audience| Resource::at(audience) == Some(resource)) {
             Some(credential) => Ok(credential),
-            None => Box::pin(self.verify(presented, hash, resource)).await,
+            None => Box::pin(self.verify(presented, hash, resource, headers)).await,
         }
     }
 
@@ -34,12 +34,16 @@ impl Gateway {
         presented: &[u8],
         hash: KeyHash,
         resource: Resource<'_>,
+        headers: &HeaderMap,
     ) -> Result<Credential, TurnedAway> {
         let token = str::from_utf8(presented).map_err(|_| TurnedAway::WrongKey)?;
         let (credential, expires_at) = match AccessToken::open(&self.sealer, token) {
             Some(own) => (self.verify_own(&own, resource).await?, own.expires_at),
-            // A token of another issuer belongs here, as a `Source` without a grant.
-            None => return Err(TurnedAway::WrongKey),
+            None => {
+                let audience = resource.url(&self.base_url_for(headers));
+                let (proof, expires_at) = self.verify_jwt(token, &audience).await?;
+                (self.credential_of(Source { proof, grant: None })?, expires_at)
+            }
         };
         self.tokens.keep(hash, credential.clone(), resource.to_string(), expires_at);
         Ok(credential)
@@ -75,6 +79,8 @@ impl Gateway {
         self.tokens.review(|source| {
             self.setup.load().vouch(source).map_err(|why| match why {
                 TurnedAway::Ended(ended) => ended,
+                TurnedAway::Issuer(IssuerError::NotAdmitted(_)) => Ended::NotAdmitted,
+                TurnedAway::Issuer(_) => Ended::SignInExpired,
                 _ => Ended::Withdrawn,
             })
         });

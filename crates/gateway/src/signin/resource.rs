@@ -55,7 +55,9 @@ fn under(base: &Url, path: &str) -> Url {
 impl Gateway {
     /// The issuer at which apps sign in, if there is one.
     pub fn authorization_server(&self, base: &Url) -> Option<String> {
-        self.config().auth.oauth.enabled.then(|| base.as_str().trim_end_matches('/').into())
+        let config = self.config();
+        let own = config.auth.oauth.enabled.then(|| base.as_str().trim_end_matches('/').into());
+        own.or_else(|| Some(config.oidc.as_ref()?.issuer.clone()))
     }
 
     /// The `WWW-Authenticate` that tells an app where to sign in for `path`.

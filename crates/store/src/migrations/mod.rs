@@ -12,6 +12,7 @@ const STEPS: &[&str] = &[
     include_str!("004_pins.sql"),
     include_str!("005_accounts.sql"),
     include_str!("006_grants.sql"),
+    include_str!("007_members.sql"),
 ];
 
 pub async fn apply(pool: &AnyPool) -> Result<()> {

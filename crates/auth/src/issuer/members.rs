@@ -1,0 +1,212 @@
+//! Who the provider's people are here.
+//!
+//! A person is an issuer and a subject. They get a readable name when first let in, and keep it whatever
+//! their claims say later. Their groups are kept here too, so a proof is small and follows the newest.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use config::Oidc;
+use parking_lot::{Mutex, RwLock};
+use store::{Store, StoreError, StoredMember, now_ms};
+use wire::{Json, User};
+
+use super::{Claims, IssuerError, claims::Standing};
+use crate::{Credential, Ended, Identity, Proof};
+
+#[derive(Default)]
+pub struct Members {
+    state: RwLock<State>,
+    /// Held while someone is named and stored.
+    writing: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    oidc: Option<Arc<Oidc>>,
+    /// By issuer, then by subject.
+    all: HashMap<String, HashMap<String, Member>>,
+    /// In lower case, as some file systems would give two spellings the same folder.
+    names: HashSet<String>,
+}
+
+struct Member {
+    user: User,
+    standing: Standing,
+    said_at: i64,
+    /// Their one credential, and when the newest proof that was shown for it was made.
+    present: Mutex<Option<(Credential, i64)>>,
+}
+
+impl Members {
+    /// Nobody gets in until [`apply`](Self::apply).
+    pub async fn load(store: &Store) -> Result<Self, StoreError> {
+        let mut state = State::default();
+        for row in store.members().await? {
+            state.put(row);
+        }
+        Ok(Self { state: state.into(), writing: Default::default() })
+    }
+
+    /// Ends the credentials of those who are no longer let in, and updates the others'.
+    pub fn apply(&self, oidc: Option<Arc<Oidc>>) {
+        let mut state = self.state.write();
+        for (issuer, members) in &state.all {
+            let oidc = oidc.as_deref().filter(|oidc| oidc.issuer == *issuer);
+            members.values().for_each(|member| member.review(oidc));
+        }
+        state.oidc = oidc;
+    }
+
+    /// Ends the credentials whose time is up. Called now and then, so that no call needs a timer.
+    pub fn expire(&self) {
+        let state = self.state.read();
+        let Some(oidc) = &state.oidc else { return };
+        for member in state.all.values().flat_map(HashMap::values) {
+            if let Some((credential, _)) = member.present.lock().take_if(|it| is_old(it.1, oidc)) {
+                credential.end(Ended::SignInExpired);
+            }
+        }
+    }
+
+    /// Takes in claims that were verified under `oidc`. `on_change` hears of a user whose rights may
+    /// have changed.
+    pub async fn admit(
+        &self,
+        oidc: &Oidc,
+        claims: &Claims,
+        store: &Store,
+        on_change: impl FnOnce(&User),
+    ) -> Result<Proof, IssuerError> {
+        let (issuer, subject, now) = (&oidc.issuer, claims.subject(), now_ms());
+        let standing = claims.standing(oidc)?;
+        let said_at = claims.time("iat").unwrap_or(now).min(now);
+        let _turn = self.writing.lock().await;
+        let name = self.state.write().hear(oidc, claims, &standing, said_at)?;
+        if let Some(name) = name {
+            let row = StoredMember {
+                issuer: issuer.clone(),
+                subject: subject.into(),
+                name,
+                standing: Json::of(&standing).to_string(),
+                said_at,
+            };
+            store.put_member(&row).await.map_err(|error| {
+                tracing::error!(user = row.name, %error, "cannot store a person's sign-in");
+                IssuerError::Unavailable
+            })?;
+            let user = self.state.write().put(row);
+            on_change(&user);
+        }
+        self.vouch(issuer, subject, now)?;
+        Ok(Proof::Issuer { issuer: issuer.clone(), subject: subject.into(), at: now })
+    }
+
+    /// For the parts of a [`Proof::Issuer`].
+    pub fn vouch(&self, issuer: &str, subject: &str, at: i64) -> Result<Credential, IssuerError> {
+        let state = self.state.read();
+        let oidc = state.oidc.as_ref().filter(|oidc| oidc.issuer == issuer && !is_old(at, oidc));
+        let (oidc, member) = oidc.zip(state.get(issuer, subject)).ok_or(IssuerError::Lapsed)?;
+        let mut present = member.present.lock();
+        let (credential, newest) = match &mut *present {
+            Some(present) => present,
+            None => {
+                let identity = identity(oidc, &member.user, &member.standing)?;
+                present.insert((Credential::new(identity.into()), at))
+            }
+        };
+        *newest = at.max(*newest);
+        Ok(credential.clone())
+    }
+
+    /// As the provider last gave them.
+    pub fn groups_of(&self, user: &str) -> Option<Vec<String>> {
+        let state = self.state.read();
+        let mut all = state.all.values().flat_map(HashMap::values);
+        all.find(|member| member.user.as_str() == user).map(|it| it.standing.groups.clone())
+    }
+}
+
+impl State {
+    fn get(&self, issuer: &str, subject: &str) -> Option<&Member> {
+        self.all.get(issuer)?.get(subject)
+    }
+
+    /// The person's name, if there is news of them to store.
+    fn hear(
+        &mut self,
+        oidc: &Oidc,
+        claims: &Claims,
+        standing: &Standing,
+        said_at: i64,
+    ) -> Result<Option<String>, IssuerError> {
+        match self.all.get_mut(&oidc.issuer).and_then(|all| all.get_mut(claims.subject())) {
+            // An older token does not bring back a group that a newer one took away.
+            Some(known) if said_at < known.said_at || known.standing == *standing => {
+                known.said_at = said_at.max(known.said_at);
+                Ok(None)
+            }
+            Some(known) => Ok(Some(known.user.to_string())),
+            None => {
+                let name = self.free_name(&claims.name(oidc)?);
+                // A stranger leaves no row, and takes no name.
+                identity(oidc, &User::new(&name), standing)?;
+                Ok(Some(name))
+            }
+        }
+    }
+
+    fn free_name(&self, wanted: &str) -> String {
+        let (mut name, mut number) = (wanted.to_owned(), 1);
+        while self.names.contains(&name.to_lowercase()) {
+            number += 1;
+            name = format!("{wanted}~{number}");
+        }
+        name
+    }
+
+    fn put(&mut self, row: StoredMember) -> User {
+        self.names.insert(row.name.to_lowercase());
+        let oidc = self.oidc.as_deref().filter(|oidc| oidc.issuer == row.issuer);
+        let members = self.all.entry(row.issuer).or_default();
+        let member = Member {
+            user: User::new(&row.name),
+            standing: serde_json::from_str(&row.standing).unwrap_or_default(),
+            said_at: row.said_at,
+            present: members.remove(&row.subject).map(|old| old.present).unwrap_or_default(),
+        };
+        member.review(oidc);
+        members.entry(row.subject).or_insert(member).user.clone()
+    }
+}
+
+impl Member {
+    /// `None` if their issuer is not the gateway's.
+    fn review(&self, oidc: Option<&Oidc>) {
+        let mut present = self.present.lock();
+        let Some((credential, _)) = &*present else { return };
+        match oidc.and_then(|oidc| identity(oidc, &self.user, &self.standing).ok()) {
+            Some(identity) => credential.update(&identity.into()),
+            None => {
+                credential.end(Ended::NotAdmitted);
+                *present = None;
+            }
+        }
+    }
+}
+
+fn identity(oidc: &Oidc, user: &User, standing: &Standing) -> Result<Identity, IssuerError> {
+    let Standing { groups, domain } = standing;
+    let admin = oidc.admins.include(user.as_str(), groups);
+    let is_named = |domain: &String| oidc.domains.iter().any(|it| it.eq_ignore_ascii_case(domain));
+    if admin || oidc.admitted.include(user.as_str(), groups) || domain.iter().any(is_named) {
+        return Ok(Identity { admin, ..Identity::new(user.as_str(), groups.clone()) });
+    }
+    Err(IssuerError::NotAdmitted(user.to_string()))
+}
+
+fn is_old(proved_at: i64, oidc: &Oidc) -> bool {
+    i128::from(now_ms() - proved_at) >= oidc.max_age.as_millis() as i128
+}
