@@ -70,8 +70,7 @@ impl Gateway {
         let accounts = Accounts::load(&store, &sealer).await?;
         let config = accounts.with_detected_oauth(Arc::new(config));
         let members = Arc::new(Members::load(&store).await?);
-        let setup =
-            Arc::new(Setup::load(config, &store, &Keys::default(), members).await?);
+        let setup = Arc::new(Setup::load(config, &store, &Keys::default(), members).await?);
         // Their calls ended with the process that held them.
         store.clear_approvals().await?;
         let pins = Pins::load(&store).await?;

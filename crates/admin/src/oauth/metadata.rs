@@ -34,12 +34,18 @@ async fn resource(gateway: State, uri: Uri, headers: HeaderMap) -> Result<Json<V
         path => url.set_path(path),
     }
     Resource::named(&url, &base).ok_or(Error::NoMetadata)?;
-    Ok(Json(json!({
+    let mut metadata = json!({
         "resource": url,
         "resource_name": "Trunkline",
         "authorization_servers": [issuer],
         "bearer_methods_supported": ["header"],
-    })))
+    });
+    let config = gateway.config();
+    // So that apps which sign in at the provider ask for the claims that let their person in.
+    if let Some(oidc) = config.oidc.as_ref().filter(|_| !config.auth.oauth.enabled) {
+        metadata["scopes_supported"] = json!(oidc.scopes);
+    }
+    Ok(Json(metadata))
 }
 
 async fn server(gateway: State, uri: Uri, headers: HeaderMap) -> Result<Json<Value>> {

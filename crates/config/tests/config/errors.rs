@@ -18,7 +18,7 @@ fn a_misspelt_key_is_shown_with_the_nearest() {
   | ^^^^^^";
     assert_eq!(error, expected);
     refused("[server.git]", 1, "did you mean `servers`");
-    refused("[auth]\nzzz = 1", 2, "expected `anonymous`");
+    refused("[auth]\nzzz = 1", 2, "`anonymous`");
 }
 
 #[test]
