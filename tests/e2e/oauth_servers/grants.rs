@@ -43,6 +43,27 @@ fn exchanging(authority: &Authority, server: &Mock) -> Setup {
 }
 
 #[tokio::test]
+async fn the_callers_token_is_exchanged_once_and_never_reaches_the_server() {
+    let (authority, team, server) =
+        (Authority::new(), testkit::Issuer::default(), Mock::http(STATELESS));
+    let gateway = exchanging(&authority, &server)
+        .table(&team.toml("domains = ['example.com']"))
+        .start()
+        .await;
+    for person in ["ann", "ben"] {
+        let email = format!("{person}@example.com");
+        let token = team.token(&json!({"sub": person, "email": email, "email_verified": true, "aud": gateway.url("/mcp")}));
+        authority.state().person = person.into();
+        for _ in 0..2 {
+            assert_eq!(call(&gateway, &token, WHOAMI).await.text(), person);
+        }
+        assert_eq!(authority.grants("token-exchange").last().unwrap()["subject_token"], token);
+        assert!(!format!("{:?}", server.http_requests.all()).contains(&token));
+    }
+    assert_eq!(authority.grants("token-exchange").len(), 2);
+}
+
+#[tokio::test]
 async fn a_key_is_never_exchanged_and_its_holder_is_told_why() {
     let authority = Authority::new();
     let gateway = exchanging(&authority, &Mock::http(STATELESS)).start().await;
