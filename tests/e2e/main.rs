@@ -41,6 +41,7 @@ mod prompts;
 mod questions;
 mod rate_limits;
 mod reload;
+mod replicas;
 mod resources;
 mod rmcp_client;
 mod rules;

@@ -23,6 +23,8 @@ pub struct Config {
     /// As a browser sends them: `scheme://host[:port]`.
     pub allowed_origins: Vec<String>,
     pub state_dir: PathBuf,
+    /// A PostgreSQL URL.
+    pub database: Option<SecretString>,
     pub secret: Option<SecretString>,
     pub previous_secrets: Vec<SecretString>,
     pub max_message: usize,
@@ -54,6 +56,7 @@ impl Default for Config {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             state_dir: "state".into(),
+            database: None,
             secret: None,
             previous_secrets: Vec::new(),
             max_message: 32 << 20,

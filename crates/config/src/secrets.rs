@@ -15,6 +15,9 @@ impl Config {
         let own = own.chain(&self.previous_secrets);
         let own = own.chain(self.oidc.iter().flat_map(|oidc| &oidc.client_secret));
         let mut secrets: Vec<String> = own.map(|secret| secret.expose_secret().into()).collect();
+        if let Some(database) = &self.database {
+            find("", &Template::literal(database.expose_secret()), &mut secrets);
+        }
         for server in &self.servers {
             if let Some(ClientProof::Secret(text) | ClientProof::PrivateKey(text)) =
                 server.oauth.as_ref().and_then(|oauth| oauth.client_proof.as_ref())

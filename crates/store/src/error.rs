@@ -6,6 +6,8 @@ pub enum StoreError {
     Create { path: PathBuf, source: std::io::Error },
     #[error("cannot open {path}: {source}")]
     Open { path: PathBuf, source: Box<StoreError> },
+    #[error("cannot open the PostgreSQL database: {0}")]
+    Postgres(Box<StoreError>),
     #[error("it has format {found}, and this release reads up to {known}; run a newer release")]
     TooNew { found: i64, known: usize },
     #[error("the audit rows from id {0} are damaged")]

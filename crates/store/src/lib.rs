@@ -12,6 +12,7 @@ mod members;
 mod migrations;
 mod open;
 mod pins;
+mod postgres;
 mod switches;
 mod workspaces;
 
@@ -28,6 +29,8 @@ pub use switches::{Scope, Switch};
 #[derive(Clone)]
 pub struct Store {
     pool: sqlx::AnyPool,
+    /// Its URL, unless it is SQLite.
+    postgres: Option<std::sync::Arc<str>>,
 }
 
 type Result<T> = std::result::Result<T, StoreError>;

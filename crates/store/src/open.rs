@@ -25,7 +25,7 @@ impl Store {
         let Some(url) = url_of(&path).ok().filter(|_| path.exists()) else { return Ok(None) };
         install_default_drivers();
         match AnyPoolOptions::new().connect(&format!("{url}?mode=ro")).await {
-            Ok(pool) => Ok(Some(Self { pool })),
+            Ok(pool) => Ok(Some(Self { pool, postgres: None })),
             Err(source) => Err(StoreError::Open { path, source: Box::new(source.into()) }),
         }
     }
@@ -36,8 +36,9 @@ impl Store {
         // Connections are kept, so that the store works on when descriptors run out.
         let pool = options.idle_timeout(None).max_lifetime(None).connect(url).await?;
         sqlx::raw_sql(WRITE_AHEAD).execute(&pool).await?;
-        migrations::apply(&pool).await?;
-        Ok(Self { pool })
+        let store = Self { pool, postgres: None };
+        migrations::apply(&store).await?;
+        Ok(store)
     }
 
     /// Waits for queries under way, and folds the write-ahead log into the file.

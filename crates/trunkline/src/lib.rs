@@ -11,6 +11,7 @@ mod listener;
 mod process;
 mod reload;
 pub mod remote;
+mod state;
 pub mod terminal;
 mod trial;
 

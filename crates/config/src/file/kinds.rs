@@ -208,6 +208,19 @@ impl Kind for Place {
     }
 }
 
+pub(crate) struct Database(pub SecretString);
+
+impl Kind for Database {
+    const NAME: &str = "URL";
+    const EXPECTED: &str = "a URL that starts with postgres://";
+    const QUOTE: Quote = Quote::Masked;
+
+    fn parse(text: &str) -> Option<Self> {
+        let url = Url::parse(text).ok()?;
+        matches!(url.scheme(), "postgres" | "postgresql").then(|| Self(url.as_str().into()))
+    }
+}
+
 impl Kind for SecretString {
     const NAME: &str = "secret";
     const EXPECTED: &str = "at least 8 bytes, with no space or line break at either end";

@@ -34,6 +34,9 @@ pub(crate) struct LimitsTable {
     /// How long running calls get to finish when the gateway stops.
     #[schemars(extend("default" = shown(Limits::default().shutdown_grace)))]
     pub shutdown_grace: Option<Setting<Duration>>,
+    /// How long a replica goes on serving after it last heard from its PostgreSQL database. At least 5s.
+    #[schemars(extend("default" = shown(Limits::default().database_outage)))]
+    pub database_outage: Option<Setting<Duration>>,
     /// The most calls in flight, over all users and servers.
     #[schemars(extend("default" = Limits::default().calls))]
     pub calls: Option<Setting<NonZeroUsize>>,

@@ -68,6 +68,9 @@ pub(crate) struct File {
     /// The folder for what the gateway keeps. `TRUNKLINE_STATE_DIR` overrides it.
     #[schemars(extend("default" = Config::default().state_dir))]
     pub state_dir: Option<Setting<FilePath>>,
+    /// A PostgreSQL database that replicas share, in place of SQLite in `state_dir`. It needs `secret`.
+    /// `TRUNKLINE_DATABASE` overrides it.
+    pub database: Option<Setting<kinds::Database>>,
     /// Encrypts people's credentials, and seals session ids and other handles. Without it, one is
     /// generated into `state_dir`. `TRUNKLINE_SECRET` overrides it.
     pub secret: Option<Setting<SecretString>>,

@@ -60,6 +60,12 @@ impl Reader<'_> {
                 return Err(self.refuse("limits.header_size", setting, "expected at most 256KiB"));
             }
         }
+        if let Some(setting) = &table.database_outage {
+            limits.database_outage = self.required("limits.database_outage", setting)?;
+            if limits.database_outage.as_secs() < 5 {
+                return Err(self.refuse("limits.database_outage", setting, "expected at least 5s"));
+            }
+        }
         if let Some(setting) = &table.nesting {
             limits.nesting = self.required("limits.nesting", setting)?.get();
             if !(16..=wire::MAX_DEPTH).contains(&limits.nesting) {

@@ -27,13 +27,17 @@ use std::{
 };
 
 use indexmap::IndexSet;
+use secrecy::SecretString;
 use url::{Host, Url};
 
 use self::reader::Result;
 pub(crate) use self::{imports::Found, reader::Reader};
 use crate::{
     Auth, Config, ConfigError, Server,
-    file::{AuthTable, File, Setting, kinds::FilePath},
+    file::{
+        AuthTable, File, Setting,
+        kinds::{Database, FilePath},
+    },
     source::Source,
     template::Env,
 };
@@ -80,6 +84,7 @@ impl Reader<'_> {
             None => self.values("previous_secrets", file.previous_secrets.as_deref())?,
             Some(secrets) => secrets,
         };
+        let database = self.database(file.database.as_ref(), secret.is_some())?;
         let public_url = self.value("public_url", file.public_url.as_ref())?;
         let hosts = self.values("allowed_hosts", file.allowed_hosts.as_deref())?;
         let origins = self.values("allowed_origins", file.allowed_origins.as_deref())?;
@@ -111,6 +116,7 @@ impl Reader<'_> {
             allowed_hosts: hosts.into_iter().map(|host| host.0).collect(),
             allowed_origins: origins.into_iter().map(|origin| origin.0).collect(),
             state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
+            database,
             secret,
             previous_secrets,
             max_message,
@@ -136,6 +142,26 @@ impl Reader<'_> {
         }
         let folder = self.value("state_dir", set)?.map_or(default, |folder| folder.0.into());
         absolute(&self.folder.join(folder))
+    }
+
+    fn database(
+        &mut self,
+        set: Option<&Setting<Database>>,
+        has_secret: bool,
+    ) -> Result<Option<SecretString>> {
+        const WHY: &str = "every replica needs the same `secret`; set it, or TRUNKLINE_SECRET";
+        let database = match self.overriding("TRUNKLINE_DATABASE")? {
+            None => self.value("database", set)?,
+            database => database,
+        };
+        match (database, set) {
+            (Some(_), Some(set)) if !has_secret => Err(self.refuse("database", set, WHY)),
+            (Some(_), None) if !has_secret => Err(ConfigError::Override {
+                variable: "TRUNKLINE_SECRET",
+                expected: "a secret that all replicas share, since TRUNKLINE_DATABASE is set",
+            }),
+            (database, _) => Ok(database.map(|Database(url)| url)),
+        }
     }
 
     fn auth(&mut self, table: AuthTable, listen: SocketAddr, url: Option<&Url>) -> Result<Auth> {

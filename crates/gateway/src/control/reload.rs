@@ -49,6 +49,7 @@ fn keep_what_needs_a_restart(running: &Config, new: &mut Config) -> Result<(), C
     let changed = [
         ("listen", new.listen != running.listen),
         ("state_dir", new.state_dir != running.state_dir),
+        ("database", !exposed(&new.database).eq(exposed(&running.database))),
         ("secret", !exposed(&new.secret).eq(exposed(&running.secret))),
         (
             "previous_secrets",
@@ -61,6 +62,7 @@ fn keep_what_needs_a_restart(running: &Config, new: &mut Config) -> Result<(), C
     }
     new.listen = running.listen;
     new.state_dir = running.state_dir.clone();
+    new.database = running.database.clone();
     new.secret = running.secret.clone();
     new.previous_secrets = running.previous_secrets.clone();
     Ok(())

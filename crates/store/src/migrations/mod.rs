@@ -1,8 +1,6 @@
 //! The steps from an empty database to the current format. A released step never changes.
 
-use sqlx::AnyPool;
-
-use crate::{Result, StoreError};
+use crate::{Result, Store, StoreError};
 
 /// The format of a database is the number of steps that it has had.
 const STEPS: &[&str] = &[
@@ -15,14 +13,20 @@ const STEPS: &[&str] = &[
     include_str!("007_members.sql"),
 ];
 
-pub async fn apply(pool: &AnyPool) -> Result<()> {
+pub async fn apply(store: &Store) -> Result<()> {
+    let mut transaction = store.pool.begin().await?;
+    if store.is_shared() {
+        // Replicas may start together.
+        let turn = "SELECT pg_advisory_xact_lock(hashtext('trunkline migrations'))::text";
+        sqlx::raw_sql(turn).execute(&mut *transaction).await?;
+    }
     let create = "CREATE TABLE IF NOT EXISTS migrations (step BIGINT PRIMARY KEY, applied_at BIGINT NOT NULL)";
-    sqlx::raw_sql(create).execute(pool).await?;
-    let found: i64 = sqlx::query_scalar("SELECT COUNT(*) FROM migrations").fetch_one(pool).await?;
+    sqlx::raw_sql(create).execute(&mut *transaction).await?;
+    let found: i64 =
+        sqlx::query_scalar("SELECT COUNT(*) FROM migrations").fetch_one(&mut *transaction).await?;
     let missing = usize::try_from(found).ok().and_then(|found| STEPS.get(found..));
     let missing = missing.ok_or(StoreError::TooNew { found, known: STEPS.len() })?;
 
-    let mut transaction = pool.begin().await?;
     for (step, sql) in (found + 1..).zip(missing) {
         let record =
             sqlx::query("INSERT INTO migrations VALUES ($1, $2)").bind(step).bind(crate::now_ms());

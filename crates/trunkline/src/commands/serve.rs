@@ -1,6 +1,6 @@
 use std::{
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -9,7 +9,6 @@ use auth::{FirstKeys, Sealer};
 use config::Config;
 use gateway::{Audit, Gateway};
 use secrecy::ExposeSecret;
-use store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
@@ -17,7 +16,7 @@ use crate::{
     error::Error,
     listener::{self, Listener},
     process::{self, StopSignals},
-    reload,
+    reload, state,
 };
 
 /// Calls that the grace cut short still get this long to tell their clients.
@@ -44,18 +43,18 @@ pub fn run(args: Args) -> Result<(), Error> {
     for warning in &config.warnings {
         tracing::warn!("{warning}");
     }
-    let (state_dir, mut audit) = (config.state_dir.clone(), None);
+    let (at_start, mut audit) = (config.clone(), None);
     let served = process::block_on(serve(config, demo.as_ref(), &mut audit));
     // Calls that outlasted the stop were dropped with the runtime, and only then left their rows.
     match audit.filter(|audit| audit.backlog() > 0) {
-        Some(audit) => process::block_on(write_last_rows(&audit, &state_dir)).and(served),
+        Some(audit) => process::block_on(write_last_rows(&audit, &at_start)).and(served),
         None => served,
     }
 }
 
-async fn write_last_rows(audit: &Audit, state_dir: &Path) -> Result<(), Error> {
+async fn write_last_rows(audit: &Audit, config: &Config) -> Result<(), Error> {
     let write = async {
-        let store = Store::open(state_dir).await?;
+        let store = state::open(config).await?;
         audit.flush(&store).await?;
         store.close().await;
         Ok(())
@@ -75,7 +74,7 @@ async fn serve(
     // Keys are minted last of all that can fail, because they can be shown only once.
     let (socket, address) = listener::bind(config.listen)?;
     let sealer = sealer(&config).map_err(Error::io("load the secret"))?;
-    let store = Store::open(&config.state_dir).await?;
+    let store = state::open(&config).await?;
     auth::Keys::check_config(&config, &store.keys().await?)?;
     let minted = auth::first_keys(&config, &store).await?;
 

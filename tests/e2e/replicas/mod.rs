@@ -1,0 +1,3 @@
+//! Gateways that share a PostgreSQL database.
+
+mod state;
