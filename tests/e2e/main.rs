@@ -12,6 +12,7 @@ mod cancellation;
 mod cli;
 mod config;
 mod demo;
+mod deploy;
 mod errors;
 mod faults;
 mod fleet;

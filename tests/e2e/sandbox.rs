@@ -298,3 +298,14 @@ fn without_landlock_the_default_warns_and_an_explicit_sandbox_stops_its_server()
         assert!(strict.processes.all().is_empty());
     });
 }
+
+#[tokio::test]
+async fn files_of_secrets_are_closed() {
+    let setup = Setup::new().env("TRUNKLINE_SECRET_FILE", "run/secret");
+    for file in ["run/secret", "run/token", "run/other"] {
+        setup.write(file, "long enough to be a secret");
+    }
+    let (_gateway, shell) = start(setup, "env = { TOKEN = '${file:run/token}' }").await;
+    shell.can(&["cat $F/run/other"]).await;
+    shell.cannot(&["cat $F/run/secret", "cat $F/run/token"]).await;
+}

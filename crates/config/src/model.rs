@@ -18,6 +18,8 @@ use crate::{Approvals, AuthServer, Key, Limits, Server};
 pub struct Config {
     pub listen: SocketAddr,
     pub public_url: Option<Url>,
+    /// With it, only loopback may speak plain HTTP.
+    pub tls: Option<Arc<rustls::ServerConfig>>,
     /// In lower case, each `host` or `host:port`.
     pub allowed_hosts: Vec<String>,
     /// As a browser sends them: `scheme://host[:port]`.
@@ -27,6 +29,8 @@ pub struct Config {
     pub database: Option<SecretString>,
     pub secret: Option<SecretString>,
     pub previous_secrets: Vec<SecretString>,
+    /// What `${file:PATH}` and the `_FILE` variables brought in.
+    pub file_secrets: Vec<SecretString>,
     pub max_message: usize,
     pub name_limit: usize,
     pub auth: Auth,
@@ -53,12 +57,14 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8808).into(),
             public_url: None,
+            tls: None,
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             state_dir: "state".into(),
             database: None,
             secret: None,
             previous_secrets: Vec::new(),
+            file_secrets: Vec::new(),
             max_message: 32 << 20,
             name_limit: 64,
             auth: Auth::default(),
@@ -79,6 +85,11 @@ impl Default for Config {
 }
 
 impl Config {
+    /// What the gateway serves on `listen`.
+    pub fn scheme(&self) -> &'static str {
+        if self.tls.is_some() { "https" } else { "http" }
+    }
+
     /// The files and folders that no server may touch.
     pub fn private_paths(&self) -> Vec<PathBuf> {
         let own = self.inputs.iter().filter(|input| !self.workspace_inputs.contains(input));

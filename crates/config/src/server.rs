@@ -168,7 +168,7 @@ pub enum HttpTransport {
 
 /// Why a server cannot start: one of its settings needs a variable that has no value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the variable {variable} is not set; `{key}` needs it ({}:{line})", file.display())]
+#[error("{}; `{key}` needs it ({}:{line})", crate::template::missing(variable), file.display())]
 pub struct UnsetVariable {
     pub variable: String,
     pub key: String,

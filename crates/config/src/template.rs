@@ -31,15 +31,29 @@ enum Part {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum TemplateError {
-    #[error("the variable {0} is not set")]
+    #[error("{}", missing(.0))]
     Unset(String),
-    #[error("expected `${{NAME}}` or `${{NAME:-default}}`; write `$${{` for a literal `${{`")]
+    #[error("{0}")]
+    Unreadable(String),
+    #[error(
+        "expected `${{NAME}}`, `${{NAME:-default}}` or `${{file:PATH}}`; write `$${{` for a literal `${{`"
+    )]
     Malformed,
     #[error("defaults are nested more than {MAX_NESTING} deep")]
     TooDeep,
 }
 
 const MAX_NESTING: usize = 16;
+
+/// `${file:PATH}` is looked up as a variable whose name starts with this.
+pub(crate) const FILE: &str = "file:";
+
+pub(crate) fn missing(variable: &str) -> String {
+    match variable.strip_prefix(FILE) {
+        Some(path) => format!("the file {path} does not exist"),
+        None => format!("the variable {variable} is not set"),
+    }
+}
 
 pub(crate) type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -181,11 +195,15 @@ impl Parser<'_> {
 
     fn placeholder(&mut self, depth: usize) -> Result<Expansion, TemplateError> {
         let is_secret = !self.rest.starts_with("secret:-") && self.take("secret:");
-        let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let end = if !is_secret && self.rest.starts_with(FILE) {
+            ["}", ":-", "${"].iter().filter_map(|end| self.rest.find(end)).min()
+        } else {
+            self.rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        };
         let (name, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         self.rest = rest;
         let default = if self.take(":-") { Some(self.parts(depth + 1)?) } else { None };
-        if name.is_empty() || (default.is_none() && !self.take("}")) {
+        if name.is_empty() || name == FILE || (default.is_none() && !self.take("}")) {
             return Err(TemplateError::Malformed);
         }
         Ok(match name {

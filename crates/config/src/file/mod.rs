@@ -12,6 +12,7 @@ mod rate_limits;
 mod sandbox;
 mod server;
 mod setting;
+mod tls;
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -35,6 +36,7 @@ pub(crate) use self::{
     sandbox::SandboxSetting,
     server::ServerTable,
     setting::Setting,
+    tls::TlsTable,
 };
 use crate::Config;
 
@@ -59,7 +61,8 @@ pub(crate) struct File {
     /// Where to listen. `TRUNKLINE_LISTEN` overrides it.
     #[schemars(extend("default" = Config::default().listen))]
     pub listen: Option<Setting<SocketAddr>>,
-    /// The URL at which clients reach the gateway. Its host passes the Host and Origin checks.
+    /// The URL at which clients reach the gateway. Its host passes the Host and Origin checks. It may
+    /// have a [path](deploy.md#behind-a-proxy).
     pub public_url: Option<Setting<Url>>,
     /// More names that pass the Host check, beside loopback and the host of `public_url`.
     pub allowed_hosts: Option<Vec<Setting<Host>>>,
@@ -93,6 +96,7 @@ pub(crate) struct File {
     pub workspaces: Option<Vec<Setting<Place>>>,
     /// The only variables that a workspace's file may expand.
     pub workspace_variables: Option<Vec<Setting<String>>>,
+    pub tls: Option<TlsTable>,
     pub auth: Option<AuthTable>,
     pub keys: Option<Vec<KeyTable>>,
     #[schemars(with = "Option<IndexMap<String, ServerTable>>")]

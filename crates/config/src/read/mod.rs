@@ -15,12 +15,15 @@ mod rate_limits;
 mod reader;
 mod rules;
 mod sandbox;
+mod secret_files;
 mod server;
+mod tls;
 mod variables;
 mod workspaces;
 
 use std::{
     fs,
+    io::{self, ErrorKind},
     net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
     sync::Arc,
@@ -45,7 +48,21 @@ use crate::{
 impl Config {
     /// Reads a file, with the variables of this process.
     pub fn load(path: &Path) -> Result<Config> {
-        let text = fs::read_to_string(path).map_err(|cause| unreadable(path, cause))?;
+        Self::from_disk(fs::read_to_string(path), path)
+    }
+
+    /// The same, but a missing file reads as an empty one.
+    pub fn load_if_there(path: &Path) -> Result<Config> {
+        match fs::read_to_string(path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {
+                Self::from_disk(Ok("".into()), path)
+            }
+            text => Self::from_disk(text, path),
+        }
+    }
+
+    fn from_disk(text: io::Result<String>, path: &Path) -> Result<Config> {
+        let text = text.map_err(|cause| unreadable(path, cause))?;
         Self::parse(&text, path, &|name| std::env::var(name).ok())
     }
 
@@ -105,14 +122,14 @@ impl Reader<'_> {
         let mut servers = servers.collect::<Result<_>>()?;
         self.imports(&file.import.unwrap_or_default(), &mut servers)?;
         let listed = self.values("workspace_variables", file.workspace_variables.as_deref())?;
-        let own_inputs = self.inputs.clone();
+        let own_inputs = self.inputs.len();
         self.workspaces(&file.workspaces.unwrap_or_default(), &listed, &mut servers)?;
-        let workspace_inputs = self.inputs.iter().filter(|input| !own_inputs.contains(input));
-        let workspace_inputs = workspace_inputs.cloned().collect();
+        let workspace_inputs = self.inputs.split_off(own_inputs);
         Ok(Config {
             servers,
             listen,
             public_url,
+            tls: file.tls.map(|table| self.tls(table)).transpose()?,
             allowed_hosts: hosts.into_iter().map(|host| host.0).collect(),
             allowed_origins: origins.into_iter().map(|origin| origin.0).collect(),
             state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
@@ -130,8 +147,14 @@ impl Reader<'_> {
             approvals: self.approvals(file.approvals.unwrap_or_default())?,
             profiles,
             path: Some(path.into()),
-            inputs: self.inputs.into_iter().collect::<IndexSet<_>>().into_iter().collect(),
-            workspace_inputs,
+            inputs: IndexSet::<_>::from_iter([&self.inputs[..], &workspace_inputs].concat())
+                .into_iter()
+                .collect(),
+            workspace_inputs: workspace_inputs
+                .into_iter()
+                .filter(|input| !self.inputs.contains(input))
+                .collect(),
+            file_secrets: self.file_secrets,
             warnings: self.warnings,
         })
     }
@@ -194,6 +217,6 @@ pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| unreadable(path, cause))
 }
 
-pub(crate) fn unreadable(path: &Path, cause: std::io::Error) -> ConfigError {
+pub(crate) fn unreadable(path: &Path, cause: io::Error) -> ConfigError {
     ConfigError::Unreadable { path: path.into(), cause }
 }

@@ -6,7 +6,6 @@ use wire::Json;
 
 use super::reader::{Reader, Result};
 use crate::{
-    Template,
     file::{OverrideTable, ProfileTable},
     source::Span,
 };
@@ -99,9 +98,9 @@ impl Reader<'_> {
     }
 
     /// A fixed argument, with the variables in its strings expanded.
-    fn json(&self, value: &Value, span: &Span) -> Result<Json> {
+    fn json(&mut self, value: &Value, span: &Span) -> Result<Json> {
         Ok(match value {
-            Value::String(text) => match Template::parse(text, self.env) {
+            Value::String(text) => match self.expanded(text) {
                 Ok(template) if !template.is_per_user() => template.sample().into(),
                 Ok(_) => {
                     return Err(self.refuse_name(

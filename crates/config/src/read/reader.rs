@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use secrecy::SecretString;
+
 use crate::{
     ConfigError, Template, UnsetVariable,
     file::{Setting, kinds::Kind},
@@ -20,6 +22,7 @@ pub(crate) struct Reader<'a> {
     pub fence: Option<&'a Path>,
     pub warnings: Vec<String>,
     pub inputs: Vec<PathBuf>,
+    pub file_secrets: Vec<SecretString>,
     /// The server being read, if one is.
     pub server: Option<ServerScope>,
 }
@@ -33,8 +36,8 @@ pub(crate) struct ServerScope {
 
 impl<'a> Reader<'a> {
     pub fn new(source: Source<'a>, folder: &'a Path, env: Env<'a>) -> Self {
-        let (warnings, inputs) = Default::default();
-        Self { source, folder, env, fence: None, warnings, inputs, server: None }
+        let (warnings, inputs, file_secrets) = Default::default();
+        Self { source, folder, env, fence: None, warnings, inputs, file_secrets, server: None }
     }
 
     pub fn refuse<K: Kind>(&self, key: &str, setting: &Setting<K>, why: &str) -> ConfigError {
@@ -59,7 +62,7 @@ impl<'a> Reader<'a> {
         key: &str,
         setting: &Setting<K>,
     ) -> Result<Option<(Template, K)>> {
-        let template = match Template::parse(setting.written(self.source.text), self.env) {
+        let template = match self.expanded(setting.written(self.source.text)) {
             Ok(template) => template,
             Err(error) => {
                 let full = self.full(key);
@@ -143,14 +146,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The value of a variable that overrides the file.
-    pub fn overriding<K: Kind>(&self, variable: &'static str) -> Result<Option<K>> {
+    pub fn overriding<K: Kind>(&mut self, variable: &'static str) -> Result<Option<K>> {
         let refused = ConfigError::Override { variable, expected: K::EXPECTED };
-        (self.env)(variable).map(|text| K::parse(&text).ok_or(refused)).transpose()
+        self.variable_or_file(variable)?.map(|text| K::parse(&text).ok_or(refused)).transpose()
     }
 
     /// The same for a list, which the variable holds with commas between.
-    pub fn overriding_list<K: Kind>(&self, variable: &'static str) -> Result<Option<Vec<K>>> {
-        let Some(text) = (self.env)(variable) else { return Ok(None) };
+    pub fn overriding_list<K: Kind>(&mut self, variable: &'static str) -> Result<Option<Vec<K>>> {
+        let Some(text) = self.variable_or_file(variable)? else { return Ok(None) };
         let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
         let parsed = items.map(K::parse).collect::<Option<_>>();
         parsed.map(Some).ok_or(ConfigError::Override { variable, expected: K::EXPECTED })

@@ -1,6 +1,6 @@
 use std::{
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -30,6 +30,9 @@ pub struct Args {
     /// Try it out: two built-in servers, a fresh key, and nothing kept afterwards
     #[arg(long, conflicts_with = "config")]
     demo: bool,
+    /// If the config file is not there, start with no servers, and load it when it appears
+    #[arg(long, conflicts_with = "demo")]
+    optional_config: bool,
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
@@ -38,6 +41,9 @@ pub fn run(args: Args) -> Result<(), Error> {
     let demo = args.demo.then(Demo::new).transpose()?;
     let config = match &demo {
         Some(demo) => demo.config()?,
+        None if args.optional_config => {
+            Config::load_if_there(&args.config.unwrap_or_else(|| super::DEFAULT_CONFIG.into()))?
+        }
         None => super::load_config(args.config)?,
     };
     for warning in &config.warnings {
@@ -78,9 +84,11 @@ async fn serve(
     auth::Keys::check_config(&config, &store.keys().await?)?;
     let minted = auth::first_keys(&config, &store).await?;
 
-    let mut greeting = format!("Trunkline is listening on http://{address}/mcp\n");
+    let mut greeting = format!("Trunkline is listening on {}://{address}/mcp\n", config.scheme());
     greeting.extend(minted.as_ref().map(first_keys));
     greeting.extend(demo.map(|demo| demo.instructions(address)));
+    let missing = config.path.as_deref().filter(|path| demo.is_none() && !path.exists());
+    greeting.extend(missing.map(how_to_begin));
     // Not `print!`, which panics when nobody reads.
     let _ = io::stdout().write_all(greeting.as_bytes());
 
@@ -118,6 +126,18 @@ fn sealer(config: &Config) -> io::Result<Sealer> {
         None => Sealer::load_or_create(&config.state_dir)?,
     };
     Ok(sealer.with_previous(config.previous_secrets.iter().map(|it| it.expose_secret().as_bytes())))
+}
+
+fn how_to_begin(config: &Path) -> String {
+    format!(
+        "There is no {} yet, so there are no servers. Write one, such as:\n\
+         \n  [servers.everything]\n  command = \"npx\"\n  \
+         args = [\"-y\", \"@modelcontextprotocol/server-everything\"]\n\
+         \nIt is loaded as soon as it appears. In a container, mount the folder that holds it:\n\
+         \n  --volume ./config:{}:ro\n\n",
+        config.display(),
+        config.parent().unwrap_or(config).display(),
+    )
 }
 
 fn first_keys(minted: &FirstKeys) -> String {

@@ -1,6 +1,8 @@
 //! The HTTP server. It sits on hyper directly, so that a call pays for no router or middleware.
 
+mod prefix;
 mod routes;
+mod tls;
 
 use std::{
     io::{self, ErrorKind},
@@ -14,11 +16,18 @@ use gateway::{Counter, Gateway, Place};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::net::sockopt;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use rustls::ServerConfig;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
-use self::routes::{Routes, Terms};
+use self::{
+    routes::{Routes, Terms},
+    tls::Opened,
+};
 use crate::error::Error;
 
 /// How long a connection over the limit gets to hear so.
@@ -82,19 +91,22 @@ impl Listener {
     async fn accept_all(self, socket: TcpListener, gateway: Arc<Gateway>, routes: Routes) {
         let open = Arc::<Counter>::default();
         while let Some(stream) = self.closing.run_until_cancelled(accept(&socket)).await {
-            let limits = &gateway.config().limits;
+            let config = gateway.config();
+            let limits = &config.limits;
             let place = open.take(limits.client_connections);
             let patience = if place.is_some() { limits.client_timeout } else { SURPLUS_TIMEOUT };
             let terms =
                 Terms { is_surplus: place.is_none(), header_size: limits.header_size, patience };
             // Polling a token takes its lock, so each connection has its own.
-            self.tasks.spawn(serve(
-                stream,
-                routes.clone(),
-                terms,
-                place,
-                self.closing.child_token(),
-            ));
+            let (routes, closing) = (routes.clone(), self.closing.child_token());
+            // Fails only on a connection that has already gone, which the first read reports.
+            let _ = tune(&stream, patience);
+            match config.tls.clone() {
+                Some(tls) => {
+                    self.tasks.spawn(serve_tls(stream, tls, routes, terms, place, closing))
+                }
+                None => self.tasks.spawn(serve(stream, routes, terms, place, closing)),
+            };
         }
     }
 }
@@ -116,15 +128,29 @@ async fn accept(socket: &TcpListener) -> TcpStream {
     }
 }
 
-async fn serve(
+async fn serve_tls(
     stream: TcpStream,
+    tls: Arc<ServerConfig>,
+    routes: Routes,
+    terms: Terms,
+    place: Option<Place>,
+    closing: CancellationToken,
+) {
+    match closing.run_until_cancelled(tls::open(stream, tls, terms.patience)).await {
+        Some(Ok(Opened::Secure(stream))) => serve(stream, routes, terms, place, closing).await,
+        Some(Ok(Opened::Plain(stream))) => serve(stream, routes, terms, place, closing).await,
+        Some(Err(error)) => tracing::debug!(%error, "a client's TLS handshake failed"),
+        None => {}
+    }
+}
+
+async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
     routes: Routes,
     terms: Terms,
     _place: Option<Place>,
     closing: CancellationToken,
 ) {
-    // Fails only on a connection that has already gone, which the first read reports.
-    let _ = tune(&stream, terms.patience);
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())

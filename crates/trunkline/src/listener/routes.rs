@@ -35,6 +35,7 @@ impl Terms {
 
 #[derive(Clone)]
 pub struct Routes {
+    gateway: Arc<Gateway>,
     endpoint: Arc<Endpoint>,
     /// Everything that is not MCP.
     router: Router,
@@ -48,14 +49,15 @@ impl Routes {
             .fallback((StatusCode::NOT_FOUND, "Not found. The MCP endpoint is at /mcp.\n"))
             .with_state(gateway.clone())
             .merge(admin::router(gateway.clone()));
-        Self { endpoint: Endpoint::new(gateway.clone()), router }
+        Self { gateway: gateway.clone(), endpoint: Endpoint::new(gateway.clone()), router }
     }
 
     pub async fn respond(
         &self,
-        request: Request<Incoming>,
+        mut request: Request<Incoming>,
         terms: Terms,
     ) -> Result<Response<Body>, Infallible> {
+        super::prefix::remove(request.uri_mut(), &self.gateway);
         let is_mcp = Endpoint::serves(request.uri().path());
         if let Err(refusal) = terms.check(&request, is_mcp) {
             return Ok(Response::from(refusal).map(Either::Left));
