@@ -129,9 +129,12 @@ class Stage(ExitStack):
         anonymous: bool = False,
         env: Mapping[str, str] | None = None,
         tables: str = "",
+        public_url: str | None = None,
     ) -> str:
         """Starts a gateway and returns its origin once it is ready."""
         lines = ['listen = "127.0.0.1:0"', 'state_dir = "state"']
+        if public_url:
+            lines.append(f'public_url = "{public_url}"')
         if anonymous:
             lines += ["[auth]", "anonymous = true"]
         else:
