@@ -27,6 +27,8 @@ pub struct Config {
     pub state_dir: PathBuf,
     /// A PostgreSQL URL.
     pub database: Option<SecretString>,
+    /// Only its host and port count.
+    pub advertise: Option<Url>,
     pub secret: Option<SecretString>,
     pub previous_secrets: Vec<SecretString>,
     /// What `${file:PATH}` and the `_FILE` variables brought in.
@@ -62,6 +64,7 @@ impl Default for Config {
             allowed_origins: Vec::new(),
             state_dir: "state".into(),
             database: None,
+            advertise: None,
             secret: None,
             previous_secrets: Vec::new(),
             file_secrets: Vec::new(),

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use auth::{Keys, Members, Sealer, Tokens};
 use config::Config;
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use parking_lot::Mutex;
 use servers::{Fleet, Notice, NoticeKind};
 use store::{Store, StoreError};
@@ -17,6 +17,8 @@ use crate::{
     Accounts, Audit, Caller, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
+    cluster::Cluster,
+    sessions::Records,
     issuer::Discovery,
     load::Load,
     pins::Pins,
@@ -35,6 +37,9 @@ pub struct Gateway {
     pub(crate) fleet: Fleet,
     pub(crate) notices: Arc<dyn Fn(Notice) + Send + Sync>,
     pub(crate) store: Store,
+    /// `None` unless it is a replica.
+    pub(crate) cluster: Option<Arc<Cluster>>,
+    pub(crate) sessions: Records,
     pub(crate) audit: Arc<Audit>,
     pub(crate) sealer: Sealer,
     pub(crate) tokens: Tokens,
@@ -76,6 +81,8 @@ impl Gateway {
         let pins = Pins::load(&store).await?;
         let catalogues =
             Arc::new(Catalogues::new(setup.clone(), pins.clone(), Some(accounts.clone())));
+        let (sessions, session_writes) = Records::load(&store).await?;
+        let cluster = Cluster::join(&setup.config, &store, &sealer, &local_url).await?;
         let (listeners, status_changed) = Default::default();
         let gateway = Arc::new(Self {
             setup: ArcSwap::new(setup.clone()),
@@ -85,6 +92,8 @@ impl Gateway {
             notices: Arc::new(notice_router(&catalogues, &pins, &listeners, &status_changed)),
             status_changed,
             store,
+            cluster,
+            sessions,
             audit: Arc::default(),
             sealer,
             tokens: Tokens::default(),
@@ -114,6 +123,12 @@ impl Gateway {
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(sweeping));
         let pinning = gateway.clone().pin_on_sight();
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(pinning));
+        let storing = gateway.clone().store_sessions(session_writes);
+        tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(storing));
+        if let Some(cluster) = gateway.cluster.clone() {
+            let renewing = gateway.clone().keep_lease(cluster);
+            tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(renewing));
+        }
         let pins = gateway.pins.clone();
 
         let (servers, on_started) = (gateway.fleet.servers(), gateway.started.clone().drop_guard());
@@ -149,6 +164,7 @@ impl Gateway {
 
     /// Ends streams, lets calls in flight finish within the grace, and stops the servers.
     pub async fn stop(&self) {
+        let noticed = OptionFuture::from(self.cluster.as_ref().map(|it| it.leave())).await;
         self.stopping.cancel();
         self.calls.close();
         if timeout(self.config().limits.shutdown_grace, self.calls.wait()).await.is_err() {
@@ -160,6 +176,7 @@ impl Gateway {
         // Holding the turn, so that no reload starts a server after this.
         let _turn = self.steering.lock().await;
         self.fleet.stop().await;
+        OptionFuture::from(noticed.map(tokio::time::sleep_until)).await;
         self.flush_audit().await;
         self.closing.cancel();
         self.store.close().await;

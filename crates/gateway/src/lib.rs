@@ -9,6 +9,7 @@ mod base_url;
 mod caller;
 mod catalogue;
 mod changes;
+mod cluster;
 mod control;
 mod door;
 mod endpoint;
@@ -17,6 +18,7 @@ mod issuer;
 mod load;
 mod pins;
 mod road;
+mod sessions;
 mod setup;
 mod signin;
 
@@ -27,6 +29,7 @@ pub use accounts::{
 pub use audit::{AdminAction, Audit};
 pub use caller::Caller;
 pub use catalogue::{Hidden, Withheld, withheld};
+pub use cluster::Replicas;
 pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
 pub use endpoint::{Body, Endpoint, Refusal};

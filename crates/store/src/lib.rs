@@ -13,6 +13,8 @@ mod migrations;
 mod open;
 mod pins;
 mod postgres;
+mod replicas;
+mod sessions;
 mod switches;
 mod workspaces;
 
@@ -23,6 +25,8 @@ pub use grants::Grant;
 pub use keys::StoredKey;
 pub use members::StoredMember;
 pub use pins::{PinSet, StoredPin};
+pub use replicas::{LEASE, Lease};
+pub use sessions::{SESSION_ENDED, SessionChange};
 pub use switches::{Scope, Switch};
 
 /// Cheap to clone.

@@ -12,7 +12,7 @@ use super::{Routes, State};
 use crate::{
     access::User,
     events,
-    types::status::{Details, LastError, Line, Scope, Server, Status, StrayVeto, Workspace},
+    types::status::{Details, LastError, Line, Replicas, Scope, Server, Status, StrayVeto, Workspace},
 };
 
 pub fn routes() -> Routes {
@@ -37,6 +37,7 @@ pub fn seen_by(gateway: &Gateway, user: &User) -> Status {
         stray_vetoes: strays
             .map(|veto| StrayVeto { scope: scope(&veto), server: veto.server })
             .collect(),
+        replicas: gateway.replicas().map(|it| Replicas { id: it.own_id, alive: it.alive }),
         reload_error: status.reload_error.filter(|_| is_admin),
         warnings: if is_admin { status.warnings } else { Vec::new() },
     }

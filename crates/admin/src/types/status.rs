@@ -15,6 +15,16 @@ pub struct Status {
     pub reload_error: Option<String>,
     /// For admins.
     pub warnings: Vec<String>,
+    /// Null unless the gateway is a replica.
+    pub replicas: Option<Replicas>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Replicas {
+    /// The one that answered, and whose servers these are.
+    pub id: String,
+    /// How many take calls.
+    pub alive: usize,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -208,6 +208,20 @@ impl Kind for Place {
     }
 }
 
+/// A host, and perhaps a port.
+pub(crate) struct Address(pub Url);
+
+impl Kind for Address {
+    const NAME: &str = "address";
+    const EXPECTED: &str = "a host or host:port, such as 10.0.0.7:8080";
+
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.parse::<std::net::Ipv6Addr>().map_or(text.into(), |ip| format!("[{ip}]"));
+        let url = Url::parse(&format!("tcp://{text}")).ok()?;
+        (url.has_host() && !text.contains(['/', '@', '?', '#'])).then_some(Self(url))
+    }
+}
+
 pub(crate) struct Database(pub SecretString);
 
 impl Kind for Database {

@@ -74,6 +74,9 @@ pub(crate) struct File {
     /// A PostgreSQL database that replicas share, in place of SQLite in `state_dir`. It needs `secret`.
     /// `TRUNKLINE_DATABASE` overrides it.
     pub database: Option<Setting<kinds::Database>>,
+    /// Where the other replicas reach this one: a host or `host:port`. Without it, the address that
+    /// leads to the database, and the port of `listen`. `TRUNKLINE_ADVERTISE` overrides it.
+    pub advertise: Option<Setting<kinds::Address>>,
     /// Encrypts people's credentials, and seals session ids and other handles. Without it, one is
     /// generated into `state_dir`. `TRUNKLINE_SECRET` overrides it.
     pub secret: Option<Setting<SecretString>>,

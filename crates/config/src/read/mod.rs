@@ -102,6 +102,10 @@ impl Reader<'_> {
             Some(secrets) => secrets,
         };
         let database = self.database(file.database.as_ref(), secret.is_some())?;
+        let advertise = match self.overriding("TRUNKLINE_ADVERTISE")? {
+            None => self.value("advertise", file.advertise.as_ref())?,
+            advertise => advertise,
+        };
         let public_url = self.value("public_url", file.public_url.as_ref())?;
         let hosts = self.values("allowed_hosts", file.allowed_hosts.as_deref())?;
         let origins = self.values("allowed_origins", file.allowed_origins.as_deref())?;
@@ -134,6 +138,7 @@ impl Reader<'_> {
             allowed_origins: origins.into_iter().map(|origin| origin.0).collect(),
             state_dir: self.state_dir(file.state_dir.as_ref(), defaults.state_dir)?,
             database,
+            advertise: advertise.map(|address| address.0),
             secret,
             previous_secrets,
             max_message,

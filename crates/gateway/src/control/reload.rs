@@ -48,6 +48,7 @@ fn keep_what_needs_a_restart(running: &Config, new: &mut Config) -> Result<(), C
     }
     let changed = [
         ("listen", new.listen != running.listen),
+        ("advertise", new.advertise != running.advertise),
         ("state_dir", new.state_dir != running.state_dir),
         ("database", !exposed(&new.database).eq(exposed(&running.database))),
         ("secret", !exposed(&new.secret).eq(exposed(&running.secret))),
@@ -61,6 +62,7 @@ fn keep_what_needs_a_restart(running: &Config, new: &mut Config) -> Result<(), C
             .push(format!("the new `{setting}` takes effect when the gateway is restarted"));
     }
     new.listen = running.listen;
+    new.advertise = running.advertise.clone();
     new.state_dir = running.state_dir.clone();
     new.database = running.database.clone();
     new.secret = running.secret.clone();

@@ -3,6 +3,7 @@
 mod exchange;
 mod handshake;
 mod http;
+mod replicas;
 mod stateless;
 
 use std::{
@@ -10,9 +11,10 @@ use std::{
     time::Duration,
 };
 
-use ::http::{HeaderMap, Method, Request, Response, header};
+use ::http::{HeaderMap, Method, Request, Response, Uri, header};
 use auth::Credential;
 use hyper::body::Incoming;
+use tokio_util::sync::CancellationToken;
 use wire::{Message, Payload};
 
 pub use self::http::{Body, Refusal};
@@ -39,6 +41,16 @@ pub(crate) struct Visit {
     caller: Arc<Caller>,
     headers: HeaderMap,
     accepts: Accepts,
+    /// Set where a replica serves it as the owner, and cancelled if it ceases to be.
+    tenure: Option<CancellationToken>,
+}
+
+/// A request's first line.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    route: Route,
+    method: &'a Method,
+    uri: &'a Uri,
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +84,9 @@ impl Endpoint {
         let (sessions, pipes, parking, promised) = Default::default();
         let endpoint = Arc::new(Self { gateway, sessions, pipes, parking, promised });
         tokio::spawn(Self::sweep(Arc::downgrade(&endpoint)));
+        if endpoint.gateway.cluster.is_some() {
+            tokio::spawn(endpoint.clone().follow_sessions());
+        }
         endpoint
     }
 
@@ -124,7 +139,7 @@ impl Endpoint {
             });
         }
         let accepts = Accepts::of(&headers);
-        Ok(Visit { caller, headers, accepts })
+        Ok(Visit { caller, headers, accepts, tenure: None })
     }
 
     async fn serve(
@@ -137,40 +152,54 @@ impl Endpoint {
             Ok(credential) => self.admit(credential, profile, head.headers)?,
             Err(why) => return Ok(self.turn_away(why, head.uri.path(), &head.headers)),
         };
-        match (route, head.method) {
+        if let Some(cluster) = &self.gateway.cluster {
+            let line = Line { route, method: &head.method, uri: &head.uri };
+            return Box::pin(self.serve_as_replica(cluster, visit, line, body)).await;
+        }
+        let payload = async { Ok(Payload::parse(http::read_text(&self.gateway, &visit, body).await?)?) };
+        self.serve_here(&visit, Line { route, method: &head.method, uri: &head.uri }, payload).await
+    }
+
+    async fn serve_here(
+        self: &Arc<Self>,
+        visit: &Visit,
+        line: Line<'_>,
+        payload: impl Future<Output = Result<Payload, Refusal>>,
+    ) -> Result<Response<Body>, Refusal> {
+        match (line.route, line.method.clone()) {
             (Route::Mcp, Method::POST) => {
-                match http::read_payload(&self.gateway, &visit, body).await? {
+                match payload.await? {
                     Payload::One(message) if stateless::is_stateless(&visit.headers, &message) => {
                         match message {
                             Message::Request { id, method, params }
                                 if method == wire::method::LISTEN =>
                             {
-                                let place = self.stream_place(&visit)?;
+                                let place = self.stream_place(visit)?;
                                 Ok(holding(
                                     place,
-                                    Box::pin(self.stateless(&visit, id, &method, params)).await,
+                                    Box::pin(self.stateless(visit, id, &method, params)).await,
                                 ))
                             }
                             Message::Request { id, method, params } => {
-                                Ok(self.stateless(&visit, id, &method, params).await)
+                                Ok(self.stateless(visit, id, &method, params).await)
                             }
                             _ => Ok(http::accepted()),
                         }
                     }
-                    payload => self.in_session(&visit, payload).await,
+                    payload => self.in_session(visit, payload).await,
                 }
             }
             (Route::Mcp, Method::GET) => {
-                Ok(holding(self.stream_place(&visit)?, self.open_stream(&visit)?))
+                Ok(holding(self.stream_place(visit)?, Box::pin(self.open_stream(visit)).await?))
             }
-            (Route::Mcp, Method::DELETE) => self.end_session(&visit),
+            (Route::Mcp, Method::DELETE) => Box::pin(self.end_session(visit)).await,
             (Route::Mcp, _) => Err(Refusal::Method("GET, POST, DELETE")),
             (Route::Sse, Method::GET) => {
-                Ok(holding(self.stream_place(&visit)?, self.open_pipe(visit.caller)))
+                Ok(holding(self.stream_place(visit)?, self.open_pipe(visit.caller.clone())))
             }
             (Route::Sse, _) => Err(Refusal::Method("GET")),
             (Route::SseMessage, Method::POST) => {
-                Box::pin(self.post_to_pipe(&visit, &head.uri, body)).await
+                Box::pin(self.post_to_pipe(visit, line.uri, payload)).await
             }
             (Route::SseMessage, _) => Err(Refusal::Method("POST")),
         }
@@ -189,7 +218,9 @@ impl Endpoint {
             endpoint.gateway.review_tokens();
             endpoint.gateway.throttle.sweep();
             endpoint.sessions.sweep(endpoint.gateway.config().limits.idle_sessions_per_user);
-            endpoint.parking.sweep(endpoint.gateway.stopping.is_cancelled());
+            // The other replicas bring a stopping one the answers to its questions.
+            let is_alone = endpoint.gateway.cluster.as_ref().is_none_or(|it| it.alive() == 1);
+            endpoint.parking.sweep(is_alone && endpoint.gateway.stopping.is_cancelled());
         }
     }
 }

@@ -17,6 +17,7 @@ mod rounds;
 mod tasks;
 mod throttle;
 mod watch;
+mod whereabouts;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ use resolve::Target;
 pub use tasks::Ledger;
 pub use throttle::Throttle;
 pub use watch::Watch;
+pub use whereabouts::Whereabouts;
 use wire::{
     call::{Call, Events, Failure, FailureKind, Outcome, Ran, task::Taking},
     method,
@@ -118,7 +120,8 @@ impl Routed {
 
     async fn run(&mut self, rounds: Rounds, events: Events) -> Outcome {
         let _in_flight = self.gateway.calls.token();
-        if self.gateway.calls.is_closed() {
+        // A replica that is stopping passes new calls on, so any that gets here is its to finish.
+        if self.gateway.calls.is_closed() && self.gateway.cluster.is_none() {
             return Failure::new(FailureKind::Unavailable, Ran::No, "The gateway is shutting down")
                 .into();
         }

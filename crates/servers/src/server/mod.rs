@@ -78,6 +78,11 @@ impl Server {
         self.keeper.inner.read().course.shown().is_listed
     }
 
+    /// Whether one connection serves everyone. That is known only once it has connected.
+    pub fn is_shared(&self) -> bool {
+        self.keeper.inner.read().pool.is_shared
+    }
+
     /// What its processes wrote lately. For the operator only: it may hold secrets.
     pub fn stderr(&self) -> String {
         self.keeper.stderr.text()

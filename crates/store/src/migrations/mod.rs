@@ -11,6 +11,7 @@ const STEPS: &[&str] = &[
     include_str!("005_accounts.sql"),
     include_str!("006_grants.sql"),
     include_str!("007_members.sql"),
+    include_str!("008_replicas.sql"),
 ];
 
 pub async fn apply(store: &Store) -> Result<()> {

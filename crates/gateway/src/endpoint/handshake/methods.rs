@@ -125,10 +125,14 @@ impl Endpoint {
             method::PING => {}
             method::LIST_TASKS => return tasks::list(&self.gateway, caller, &params),
             method::SET_LOG_LEVEL => {
-                session.activity().log_level = Some(exchange::log_level(&member("level"))?)
+                let level = exchange::log_level(&member("level"))?;
+                session.activity().log_level = Some(level);
+                if session.activity().is_stored {
+                    self.gateway.sessions.set_log_level(session.client.id, level).await;
+                }
             }
-            method::SUBSCRIBE => match self.gateway.watch(caller, member("uri")).await {
-                Ok(watch) => drop(session.activity().watches.insert(watch.uri.clone(), watch)),
+            method::SUBSCRIBE => match self.subscribe(caller, session, member("uri")).await {
+                Ok(()) => {}
                 Err(Outcome::Error(error)) => return Err(error),
                 Err(Outcome::Failed(failure)) => return exchange::failure_reply(method, &failure),
                 Err(_) => {
@@ -139,7 +143,7 @@ impl Endpoint {
                 }
             },
             method::UNSUBSCRIBE => {
-                drop(session.activity().watches.remove(&*params.str("uri").unwrap_or_default()))
+                self.unsubscribe(session, &params.str("uri").unwrap_or_default()).await;
             }
             method::INITIALIZE => {
                 return Err(RpcError::new(

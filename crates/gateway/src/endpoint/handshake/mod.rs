@@ -9,13 +9,14 @@ mod pipe;
 mod push;
 mod session;
 mod sessions;
+mod subscriptions;
 mod tasks;
 
 use std::sync::Arc;
 
 use futures_util::StreamExt;
 use http::{HeaderValue, Response, StatusCode};
-pub use pipe::Pipes;
+pub use pipe::{Pipes, pipe_id};
 use session::{Opening, Session};
 pub use sessions::Sessions;
 use wire::{Json, Message, Object, Payload, Reply, Revision, headers, method, sse};
@@ -74,22 +75,23 @@ impl Endpoint {
     }
 
     /// The stream on which a session hears of changes. A second one replaces the first.
-    pub(super) fn open_stream(&self, visit: &Visit) -> Result<Response<Body>, Refusal> {
+    pub(super) async fn open_stream(&self, visit: &Visit) -> Result<Response<Body>, Refusal> {
         if !visit.headers.contains_key(headers::SESSION_ID) {
             return Err(Refusal::Method("POST"));
         }
         let session = self.session(visit, None)?;
-        Ok(event_stream(
-            None,
-            push::messages(self.gateway.clone(), visit.caller.clone(), session).map(sse::message),
-        ))
+        let messages = push::messages(self.gateway.clone(), visit.caller.clone(), session.clone());
+        self.restore_subscriptions(&visit.caller, &session).await;
+        Ok(event_stream(None, messages.map(sse::message)))
     }
 
-    pub(super) fn end_session(&self, visit: &Visit) -> Result<Response<Body>, Refusal> {
+    pub(super) async fn end_session(&self, visit: &Visit) -> Result<Response<Body>, Refusal> {
         if !visit.headers.contains_key(headers::SESSION_ID) {
             return Err(Refusal::Method("POST"));
         }
-        self.sessions.end(&*self.session(visit, None)?);
+        let session = self.session(visit, None)?;
+        session.end();
+        self.gateway.sessions.end(session.client.id).await;
         Ok(Response::new(Body::default()))
     }
 
@@ -103,8 +105,10 @@ impl Endpoint {
         if !visit.headers.get(headers::PROTOCOL_VERSION).is_none_or(is_known) {
             return Err(Refusal::UnknownRevision { id: id.cloned() });
         }
-        let session =
-            self.sessions.find(&self.gateway.sealer, visit.caller.user(), token.as_bytes());
+        let session = self.sessions.find(&self.gateway, visit.caller.user(), token.as_bytes());
+        if let (Some(session), Some(tenure)) = (&session, &visit.tenure) {
+            session.activity().tenure = Some(tenure.clone());
+        }
         session.ok_or_else(|| Refusal::UnknownSession { id: id.cloned() })
     }
 }

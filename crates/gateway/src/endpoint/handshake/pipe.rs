@@ -6,7 +6,6 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use futures_util::{StreamExt, stream};
 use http::{Response, Uri};
-use hyper::body::Incoming;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use wire::{Message, Object, Payload, Revision, Rope, method, sse};
@@ -22,7 +21,7 @@ use crate::{
     endpoint::{
         Endpoint, Visit,
         exchange::{Exchange, Turn},
-        http::{Body, Refusal, accepted, event_stream, read_payload},
+        http::{Body, Refusal, accepted, event_stream},
     },
 };
 
@@ -45,9 +44,15 @@ struct Reader {
     messages: mpsc::Receiver<Rope>,
 }
 
+/// On a replica it starts with that replica's id.
+pub fn pipe_id(uri: &Uri) -> Option<&str> {
+    uri.query()?.split('&').find_map(|pair| pair.strip_prefix("sessionId="))
+}
+
 impl Endpoint {
     pub(in crate::endpoint) fn open_pipe(self: &Arc<Self>, caller: Arc<Caller>) -> Response<Body> {
-        let id = format!("{:032x}", auth::random_id());
+        let replica = self.gateway.cluster.as_ref().map(|it| it.name()).unwrap_or_default();
+        let id = format!("{replica}{:032x}", auth::random_id());
         let (out, messages) = mpsc::channel(BACKLOG);
         let session = Session::new(
             caller.user().clone(),
@@ -82,20 +87,15 @@ impl Endpoint {
         self: &Arc<Self>,
         visit: &Visit,
         uri: &Uri,
-        body: Incoming,
+        payload: impl Future<Output = Result<Payload, Refusal>>,
     ) -> Result<Response<Body>, Refusal> {
-        let id = uri
-            .query()
-            .unwrap_or_default()
-            .split('&')
-            .find_map(|pair| pair.strip_prefix("sessionId="));
-        let pipe = id.and_then(|id| self.pipes.0.get(id)).map(|pipe| pipe.clone());
+        let pipe = pipe_id(uri).and_then(|id| self.pipes.0.get(id)).map(|pipe| pipe.clone());
         let pipe = pipe.filter(|pipe| pipe.session.lock().user == *visit.caller.user());
         let pipe = pipe.ok_or(Refusal::UnknownSession { id: None })?;
 
         // A client that does not read gets nothing more started, or its replies would pile up.
         drop(pipe.out.reserve().await);
-        let payload = read_payload(&self.gateway, visit, body).await?;
+        let payload = payload.await?;
         let (caller, session) = (&visit.caller, pipe.session.lock().clone());
         match payload {
             Payload::One(Message::Request { id, method, params })

@@ -8,13 +8,13 @@ use std::{
 use auth::Sealer;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use wire::{
     ClientCapabilities, Era, Json, Object, Reply, Revision, User,
     call::{Client, LogLevel},
 };
 
-use crate::{catalogue::Fingerprints, road::Watch};
+use crate::{catalogue::Fingerprints, road::Watch, sessions::Records};
 
 const PURPOSE: &str = "session";
 /// A session id travels in a header of every request, and proxies limit those to a few KiB.
@@ -107,6 +107,12 @@ pub struct Activity {
     /// Sweeps since the last request.
     pub idle: u32,
     pub ended: bool,
+    /// False for the session of a pipe, which cannot outlast it.
+    pub is_stored: bool,
+    /// Whether `watches` has all that the store does.
+    pub is_restored: bool,
+    /// Cancelled when another replica takes the user over, and with them the subscriptions.
+    pub tenure: Option<CancellationToken>,
     calls: Vec<RunningCall>,
     questions: HashMap<Json, oneshot::Sender<Reply>>,
     /// The ids of the latest URL elicitations that the client was given.
@@ -133,6 +139,13 @@ impl Session {
 
     pub fn activity(&self) -> MutexGuard<'_, Activity> {
         self.activity.lock()
+    }
+
+    pub fn recall(&self, records: &Records) {
+        match records.has_ended(self.client.id) {
+            true => self.end(),
+            false => self.activity().log_level = records.log_level(self.client.id),
+        }
     }
 
     /// Cancels its calls, and ends its stream and subscriptions.

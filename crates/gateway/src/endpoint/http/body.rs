@@ -4,7 +4,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use futures_util::{Stream, StreamExt, stream::BoxStream};
+use futures_util::{FutureExt, Stream, StreamExt, stream::BoxStream};
 use http_body::{Frame, SizeHint};
 use wire::Rope;
 
@@ -32,6 +32,17 @@ pub fn holding(held: impl Send + 'static, response: http::Response<Body>) -> htt
         Kind::Stream(chunks) => Body::stream(chunks.inspect(move |_| {
             let _ = &held;
         })),
+        _ => body,
+    })
+}
+
+/// Ends the response, if it streams, when `end` comes.
+pub fn until(
+    end: impl Future + Send + 'static,
+    response: http::Response<Body>,
+) -> http::Response<Body> {
+    response.map(|body| match body.0 {
+        Kind::Stream(chunks) => Body::stream(chunks.take_until(end.map(drop))),
         _ => body,
     })
 }

@@ -6,8 +6,8 @@ mod read;
 mod refusal;
 mod reply;
 
-pub use body::{Body, holding};
+pub use body::{Body, holding, until};
 pub use cors::{allow_origin, preflight};
-pub use read::read_payload;
+pub use read::read_text;
 pub use refusal::Refusal;
 pub use reply::{Accepts, accepted, answer, event_stream, respond};

@@ -8,7 +8,7 @@ use http_body::Body as _;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio::time::{Instant, timeout, timeout_at};
-use wire::{Gather, Overflow, Payload};
+use wire::{Gather, Overflow};
 
 use super::Refusal;
 use crate::{Gateway, endpoint::Visit};
@@ -18,11 +18,11 @@ const PER_BYTE: Duration = Duration::from_nanos(15_259);
 /// A client that is still sending sees a reset rather than our refusal, so we listen a little longer.
 const DISCARD_FOR: Duration = Duration::from_secs(2);
 
-pub async fn read_payload(
+pub async fn read_text(
     gateway: &Gateway,
     visit: &Visit,
     mut body: Incoming,
-) -> Result<Payload, Refusal> {
+) -> Result<Bytes, Refusal> {
     if visit.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
         return Err(Refusal::Encoded);
     }
@@ -35,7 +35,7 @@ pub async fn read_payload(
         }))
         .await;
     }
-    Ok(Payload::parse(text?)?)
+    text
 }
 
 async fn read(gateway: &Gateway, visit: &Visit, body: &mut Incoming) -> Result<Bytes, Refusal> {

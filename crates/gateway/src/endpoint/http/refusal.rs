@@ -48,6 +48,10 @@ pub enum Refusal {
     UnknownRevision { id: Option<Json> },
     #[error("Only revisions up to 2025-03-26 have batches.")]
     Batch,
+    #[error("The header Trunkline-Hop is for replicas only.")]
+    ForgedHop,
+    #[error("No replica can serve this now. Try again shortly.")]
+    NoReplica,
 }
 
 impl Refusal {
@@ -55,12 +59,12 @@ impl Refusal {
         match self {
             Self::Door(turned_away) => turned_away.status(),
             Self::NoSuchEndpoint | Self::UnknownSession { .. } => StatusCode::NOT_FOUND,
-            Self::NotAdmitted | Self::Confined(_) => StatusCode::FORBIDDEN,
+            Self::NotAdmitted | Self::Confined(_) | Self::ForgedHop => StatusCode::FORBIDDEN,
             Self::Method(_) => StatusCode::METHOD_NOT_ALLOWED,
             Self::TooLarge { .. } | Self::Malformed(MessageError::LongBatch) => {
                 StatusCode::PAYLOAD_TOO_LARGE
             }
-            Self::NoRoom | Self::Crowded => StatusCode::SERVICE_UNAVAILABLE,
+            Self::NoRoom | Self::Crowded | Self::NoReplica => StatusCode::SERVICE_UNAVAILABLE,
             Self::Full(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::LargeHeaders { .. } => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
             Self::Encoded => StatusCode::UNSUPPORTED_MEDIA_TYPE,
@@ -97,7 +101,7 @@ impl From<Refusal> for Response<Body> {
                 Some(challenge) => (header::WWW_AUTHENTICATE, challenge),
                 None => return response,
             },
-            Refusal::NoRoom | Refusal::Crowded | Refusal::Full(_) => (header::RETRY_AFTER, "1"),
+            Refusal::NoRoom | Refusal::Crowded | Refusal::NoReplica | Refusal::Full(_) => (header::RETRY_AFTER, "1"),
             Refusal::Method(allowed) => (header::ALLOW, allowed),
             _ => return response,
         };

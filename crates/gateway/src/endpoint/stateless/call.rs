@@ -207,7 +207,8 @@ impl StatelessCall {
         let limits = &self.endpoint.gateway.config().limits;
         let (until, limit) =
             (Instant::now() + limits.question_timeout, limits.parked_calls_per_user);
-        match self.endpoint.parking.park(self.caller.user(), call, until, limit) {
+        let ticket = state::new_ticket(self.endpoint.gateway.cluster.as_ref().map(|it| it.id));
+        match self.endpoint.parking.park(self.caller.user(), ticket, call, until, limit) {
             Some(ticket) => Ok(self.input_required(
                 Object::new().with("inputRequests", requests),
                 Some(State::Parked(ticket)),

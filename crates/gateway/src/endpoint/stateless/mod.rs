@@ -15,6 +15,7 @@ pub use parking::Parking;
 pub use promised::Promised;
 use request::Request;
 pub use request::is_stateless;
+pub use state::parked_at;
 use wire::{Era, Json, ListKind, Message, Object, Reply, Revision, RpcError, code, meta, method};
 
 use super::{
@@ -97,7 +98,7 @@ fn cacheable(mut result: Object) -> Object {
 }
 
 /// Adds what this era wants in every response.
-fn reply(id: &Json, reply: Reply) -> Final {
+pub fn reply(id: &Json, reply: Reply) -> Final {
     let status = reply.as_ref().err().map_or(StatusCode::OK, status);
     Final { status, message: Message::encode_response(id, &reply.map(signed)) }
 }

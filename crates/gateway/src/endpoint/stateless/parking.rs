@@ -30,6 +30,7 @@ impl Parking {
     pub fn park(
         &self,
         user: &User,
+        ticket: u128,
         mut call: Parked,
         until: Instant,
         limit: usize,
@@ -40,7 +41,6 @@ impl Parking {
             return None;
         }
         call.live.run_unattended();
-        let ticket = auth::random_id();
         own.insert(ticket, (call, until));
         Some(ticket)
     }

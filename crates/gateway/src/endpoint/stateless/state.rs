@@ -9,14 +9,14 @@ use auth::Sealer;
 use aws_lc_rs::digest::{Context, SHA256};
 use wire::{Json, Object, RpcError, User, headers};
 
-use crate::endpoint::exchange::invalid_params;
+use crate::{Caller, cluster::ReplicaId, endpoint::exchange::invalid_params};
 
 const PURPOSE: &str = "request-state";
 
 pub enum State {
     /// The server keeps nothing; this is its own state.
     Server(Json),
-    /// A live call waits under this ticket.
+    /// A live call waits under this ticket, whose upper half is the id of its replica.
     Parked(u128),
     /// The server wants the call afresh, once the person has been to its URL.
     Afresh,
@@ -76,6 +76,25 @@ impl State {
             _ => None,
         }
     }
+}
+
+/// The replica that holds the call which a retry continues.
+pub fn parked_at(
+    sealer: &Sealer,
+    caller: &Caller,
+    method: &'static str,
+    params: &Object,
+) -> Option<ReplicaId> {
+    let sealed = params.get("requestState")?;
+    let subject = Subject::of(method, params, caller.profile.clone());
+    match State::open(sealer, caller.user(), &subject, &sealed)? {
+        State::Parked(ticket) => Some((ticket >> 64) as ReplicaId),
+        _ => None,
+    }
+}
+
+pub fn new_ticket(replica: Option<ReplicaId>) -> u128 {
+    u128::from(replica.unwrap_or_default()) << 64 | auth::random_id() >> 64
 }
 
 /// One answer for every cause, so that it tells nobody about another user's calls.

@@ -49,7 +49,9 @@ fn remarks(status: &Status) -> Vec<String> {
     let warnings = status.warnings.iter().map(|warning| format!("warning: {warning}"));
     let broken = (status.reload_error.iter())
         .map(|error| format!("The last good config is in force, because of this:\n{error}"));
-    strays.chain(warnings).chain(broken).collect()
+    let replicas = (status.replicas.iter())
+        .map(|it| escape(&format!("As seen by replica {}; {} alive.", it.id, it.alive)));
+    replicas.chain(strays).chain(warnings).chain(broken).collect()
 }
 
 pub fn one(server: &Server, format: Format) -> Result<(), Error> {
