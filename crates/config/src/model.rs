@@ -19,7 +19,7 @@ pub struct Config {
     pub listen: SocketAddr,
     pub public_url: Option<Url>,
     /// With it, only loopback may speak plain HTTP.
-    pub tls: Option<Arc<rustls::ServerConfig>>,
+    pub tls: Option<Tls>,
     /// In lower case, each `host` or `host:port`.
     pub allowed_hosts: Vec<String>,
     /// As a browser sends them: `scheme://host[:port]`.
@@ -52,6 +52,13 @@ pub struct Config {
     pub workspace_inputs: Vec<PathBuf>,
     /// What is allowed but probably not meant, each with its file and line.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tls {
+    pub server: Arc<rustls::ServerConfig>,
+    /// The gateway's own, without its chain.
+    pub certificate: rustls::pki_types::CertificateDer<'static>,
 }
 
 impl Default for Config {

@@ -18,11 +18,11 @@ use crate::{
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     cluster::Cluster,
-    sessions::Records,
     issuer::Discovery,
     load::Load,
     pins::Pins,
     road::{Ledger, Queue, Throttle},
+    sessions::Records,
 };
 
 /// How long after start-up lists wait for servers. Apps give up on a list after about five seconds.

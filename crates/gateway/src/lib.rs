@@ -11,6 +11,7 @@ mod catalogue;
 mod changes;
 mod cluster;
 mod control;
+mod digest;
 mod door;
 mod endpoint;
 mod gateway;

@@ -7,8 +7,6 @@ use std::{
     time::Duration,
 };
 
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use parking_lot::Mutex;
 use store::{SESSION_ENDED, SessionChange, Store, StoreError};
 use tokio::{
@@ -17,7 +15,7 @@ use tokio::{
 };
 use wire::{Json, User, call::LogLevel};
 
-use crate::Gateway;
+use crate::{Gateway, digest::digest_of};
 
 /// Of ended sessions, and again of log levels.
 const KEPT: usize = 100_000;
@@ -127,10 +125,6 @@ impl Records {
 
 fn key(id: u128) -> String {
     format!("{id:032x}")
-}
-
-fn digest_of(uri: &str) -> String {
-    URL_SAFE_NO_PAD.encode(digest(&SHA256, uri.as_bytes()))
 }
 
 impl Gateway {

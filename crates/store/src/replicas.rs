@@ -25,6 +25,7 @@ macro_rules! timed {
 pub struct Lease {
     pub replica: String,
     pub address: String,
+    pub certificate: String,
     pub has_ended: bool,
     /// False after a gap in its renewals, when the others may have been cut off too.
     pub is_steady: bool,
@@ -33,23 +34,32 @@ pub struct Lease {
 
 impl Store {
     /// Returns every lease.
-    pub async fn renew_lease(&self, id: &str, address: &str, leaving: bool) -> Result<Vec<Lease>> {
+    pub async fn renew_lease(
+        &self,
+        id: &str,
+        address: &str,
+        certificate: &str,
+        leaving: bool,
+    ) -> Result<Vec<Lease>> {
         let renew = timed!(
-            "INSERT INTO replicas SELECT $1, $2, ms + $3, ms + $3, $4 FROM clock
+            "INSERT INTO replicas SELECT $1, $2, $5, ms + $3, ms + $3, $4 FROM clock
              ON CONFLICT (id) DO UPDATE SET
+                 certificate = excluded.certificate,
                  expires_at = excluded.expires_at,
                  is_leaving = GREATEST(replicas.is_leaving, excluded.is_leaving),
                  steady_at = CASE WHEN excluded.expires_at - replicas.expires_at > $3 / 2
                      THEN excluded.steady_at ELSE replicas.steady_at END"
         );
         let renew = sqlx::query(renew).bind(id).bind(address).bind(LEASE_MS);
-        renew.bind(i64::from(leaving)).execute(&self.pool).await?;
+        renew.bind(i64::from(leaving)).bind(certificate).execute(&self.pool).await?;
         let all = timed!(
-            "SELECT id, address, expires_at < ms, steady_at <= ms, is_leaving = 1 FROM replicas, clock"
+            "SELECT id, address, certificate, expires_at < ms, steady_at <= ms, is_leaving = 1
+             FROM replicas, clock"
         );
-        let lease = |(replica, address, has_ended, is_steady, is_leaving)| Lease {
+        let lease = |(replica, address, certificate, has_ended, is_steady, is_leaving)| Lease {
             replica,
             address,
+            certificate,
             has_ended,
             is_steady,
             is_leaving,
@@ -97,7 +107,8 @@ impl Store {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }
         let route = async {
-            let found = lookup_host((options.get_host().trim_matches(['[', ']']), options.get_port()));
+            let found =
+                lookup_host((options.get_host().trim_matches(['[', ']']), options.get_port()));
             let usable = found.await?.filter(|it: &SocketAddr| any.is_ipv6() || it.is_ipv4());
             let socket = UdpSocket::bind((any, 0)).await?;
             socket.connect(&*usable.collect::<Vec<_>>()).await?;

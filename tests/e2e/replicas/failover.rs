@@ -1,5 +1,10 @@
 //! Replicas that stop, die or hang, and a database that goes away.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
 use testkit::{ALICE, BOB, ERAS, HANDSHAKE, STATELESS, Signal, eventually};
 
 use super::{Cluster, begin, calls_to};
@@ -56,13 +61,13 @@ async fn a_stopping_replica_finishes_its_calls_and_passes_new_ones_on() {
 async fn calls_that_keep_coming_all_run_once_while_their_owner_stops() {
     let cluster = Cluster::of(2).await;
     let mut callers = Vec::new();
-    let stopped = tokio_util::sync::CancellationToken::new();
+    let stopped = Arc::new(AtomicBool::new(false));
     for era in ERAS {
         let alice = cluster.at(1, &cluster.replicas[0].client(ALICE, era).await);
         let stopped = stopped.clone();
         callers.push(tokio::spawn(async move {
             let mut count = 0;
-            while !stopped.is_cancelled() {
+            while !stopped.load(Relaxed) {
                 assert_eq!(alice.call("mcp__own__echo", "{}").await.text(), "{}");
                 count += 1;
             }
@@ -71,7 +76,7 @@ async fn calls_that_keep_coming_all_run_once_while_their_owner_stops() {
     }
     eventually("calls", async || cluster.own.calls().len() > 10).await;
     cluster.replicas[0].stop().await;
-    stopped.cancel();
+    stopped.store(true, Relaxed);
     let mut answered = 0;
     for caller in callers {
         answered += caller.await.unwrap();
@@ -117,8 +122,9 @@ async fn owners_stay_through_an_outage_and_a_stand_in_lasts_only_as_long() {
     cluster.replicas[0].signal(Signal::STOP);
     cluster.postgres.resume();
     cluster.replicas[1].logs(&["renewed the lease again"]).await;
-    let (during, ()) =
-        tokio::join!(cluster.process(1, &alice), async { cluster.replicas[0].signal(Signal::CONT) });
+    let (during, ()) = tokio::join!(cluster.process(1, &alice), async {
+        cluster.replicas[0].signal(Signal::CONT)
+    });
     assert_eq!(during, hers);
     cluster.replicas[0].logs(&["another replica owns", "bob"]).await;
     assert_eq!(cluster.process(0, &bob).await, cluster.process(1, &bob).await);

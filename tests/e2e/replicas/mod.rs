@@ -65,7 +65,7 @@ impl Cluster {
 fn tools(mock: Mock, gate: &Gate) -> Mock {
     let gate = gate.clone();
     mock.tool("echo", |call| async move { call.echo() })
-        .tool("whose", |call| async move { Reply::text(call.connection.id) })
+        .tool("whose", |call| async move { Reply::text(call.request.connection.id) })
         .tool("slow", move |call| {
             call.progress(0, 1);
             let opened = gate.opened();

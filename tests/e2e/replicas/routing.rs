@@ -1,7 +1,10 @@
 //! Where requests go while every replica is well.
 
 use serde_json::json;
-use testkit::{ALICE, BOB, ERAS, HANDSHAKE, List, Mock, Reply, STATELESS, Signal, SseClient, eventually};
+use testkit::{
+    ALICE, BOB, Client, ERAS, HANDSHAKE, List, Mock, Reply, STATELESS, Signal, SseClient,
+    eventually,
+};
 
 use super::{Cluster, asking, begin};
 use crate::audit::rows;
@@ -51,7 +54,10 @@ async fn a_cancellation_or_a_disconnect_reaches_the_replica_that_holds_the_call(
     for tool in ["mcp__web__hang", "mcp__own__hang"] {
         let mut call = begin(&cluster.at(1, &alice), tool).await;
         let cancel = json!({"requestId": 77});
-        assert_eq!(cluster.at(2, &alice).notify("notifications/cancelled", cancel).await.status, 202);
+        assert_eq!(
+            cluster.at(2, &alice).notify("notifications/cancelled", cancel).await.status,
+            202
+        );
         assert!(call.rest().await.is_empty());
     }
     drop(begin(&cluster.replicas[1].unconnected(ALICE, STATELESS), "mcp__own__hang").await);
@@ -91,7 +97,8 @@ async fn a_pipe_takes_messages_through_any_replica() {
     let cluster = Cluster::of(3).await;
     cluster.replicas[0].client(ALICE, STATELESS).await;
     let mut pipe = SseClient::open(&cluster.replicas[1].url("/sse"), ALICE).await;
-    pipe.endpoint = pipe.endpoint.replace(&cluster.replicas[1].url(""), &cluster.replicas[2].url(""));
+    pipe.endpoint =
+        pipe.endpoint.replace(&cluster.replicas[1].url(""), &cluster.replicas[2].url(""));
     let params = json!({"name": "mcp__own__echo", "arguments": {"a": 1}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
     assert_eq!(pipe.post(call).await.status, 202);
@@ -104,7 +111,9 @@ async fn a_link_leads_back_to_its_server_through_any_replica() {
     let linker = Mock::http(STATELESS)
         .add(List::Resources, json!({"uri": "y://1", "name": "n"}))
         .tool("link", |_| async {
-            Reply::result(json!({"content": [{"type": "resource_link", "uri": "z://2", "name": "n"}]}))
+            Reply::result(
+                json!({"content": [{"type": "resource_link", "uri": "z://2", "name": "n"}]}),
+            )
         })
         .on("resources/read", |_| async {
             Reply::result(json!({"contents": [{"uri": "z://2", "text": "found"}]}))
@@ -157,4 +166,24 @@ async fn a_hop_header_is_refused_if_forged_or_another_users_and_works_at_one_rep
     let call = alice.prepare_call("mcp__own__echo", "{}").header("trunkline-hop", &sealed);
     assert_eq!(call.clone().without("authorization").send().await.status, 401);
     assert_eq!(call.send().await.reply().await.text(), "{}");
+}
+
+#[tokio::test]
+async fn the_hop_trusts_the_certificate_that_a_replica_has_leased_whatever_its_name() {
+    let cluster = Cluster::of(0).await;
+    let mut replicas = Vec::new();
+    for _ in 0..2 {
+        let issued = rcgen::generate_simple_self_signed(["mcp.test".into()]).unwrap();
+        let setup = cluster.setup().table("[tls]\ncertificate = 'cert.pem'\nkey = 'key.pem'");
+        setup.write("cert.pem", issued.cert.pem());
+        setup.write("key.pem", issued.signing_key.serialize_pem());
+        replicas.push(setup.launch().await);
+    }
+    let mut processes = Vec::new();
+    for replica in &replicas {
+        let alice = Client::new(&replica.url("/mcp").replace("https", "http"), ALICE, STATELESS);
+        alice.sees_tool("mcp__own__whose").await;
+        processes.push(alice.call("mcp__own__whose", "{}").await.text());
+    }
+    assert_eq!(processes[0], processes[1]);
 }

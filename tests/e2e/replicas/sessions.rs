@@ -55,7 +55,8 @@ async fn a_subscription_moves_with_its_user() {
 #[tokio::test]
 async fn with_sqlite_they_outlast_a_restart() {
     let mut cluster = Cluster::of(0).await;
-    let gateway = Setup::new().server("own", &cluster.own).server("web", &cluster.web).start().await;
+    let gateway =
+        Setup::new().server("own", &cluster.own).server("web", &cluster.web).start().await;
     assert!(gateway.admin().get("/servers").await["replicas"].is_null());
     let [kept, left, ended] = [
         gateway.client(ALICE, HANDSHAKE).await,

@@ -12,7 +12,9 @@ use super::{Routes, State};
 use crate::{
     access::User,
     events,
-    types::status::{Details, LastError, Line, Replicas, Scope, Server, Status, StrayVeto, Workspace},
+    types::status::{
+        Details, LastError, Line, Replicas, Scope, Server, Status, StrayVeto, Workspace,
+    },
 };
 
 pub fn routes() -> Routes {

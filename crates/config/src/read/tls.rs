@@ -9,17 +9,20 @@ use rustls::{
 };
 
 use super::reader::{Reader, Result};
-use crate::file::{Setting, TlsTable, kinds::Place};
+use crate::{
+    Tls,
+    file::{Setting, TlsTable, kinds::Place},
+};
 
 impl Reader<'_> {
-    pub(super) fn tls(&mut self, table: TlsTable) -> Result<Arc<ServerConfig>> {
+    pub(super) fn tls(&mut self, table: TlsTable) -> Result<Tls> {
         let chain = self.pem("tls.certificate", &table.certificate)?;
         let chain = CertificateDer::pem_slice_iter(chain.as_bytes());
         let chain = chain.collect::<std::result::Result<Vec<_>, _>>().unwrap_or_default();
-        if chain.is_empty() {
+        let Some(certificate) = chain.first().cloned() else {
             let why = "expected a file of certificates in PEM";
             return Err(self.refuse("tls.certificate", &table.certificate, why));
-        }
+        };
         let key = self.pem("tls.key", &table.key)?;
         let refuse = |why: &str| self.refuse("tls.key", &table.key, why);
         let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
@@ -27,9 +30,13 @@ impl Reader<'_> {
         let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
-        config.map(Arc::new).map_err(|error| match error {
-            rustls::Error::InconsistentKeys(_) => refuse("it is not the key of `tls.certificate`"),
-            other => refuse(&format!("cannot serve with this key and certificate: {other}")),
+        config.map(|server| Tls { server: Arc::new(server), certificate }).map_err(|error| {
+            match error {
+                rustls::Error::InconsistentKeys(_) => {
+                    refuse("it is not the key of `tls.certificate`")
+                }
+                other => refuse(&format!("cannot serve with this key and certificate: {other}")),
+            }
         })
     }
 

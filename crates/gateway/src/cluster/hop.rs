@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, Uri, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
+use hyper_rustls::HttpsConnector;
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
@@ -36,14 +37,15 @@ const PER_CONNECTION: [HeaderName; 6] = [
     header::UPGRADE,
 ];
 
-pub type Client = legacy::Client<HttpConnector, Full<Bytes>>;
+pub type Client = legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
 
-pub fn client() -> Client {
+pub fn client(tls: rustls::ClientConfig) -> Client {
     let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     let mut builder = legacy::Client::builder(TokioExecutor::new());
-    builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT).build(tcp)
+    builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT).build((tcp, tls).into())
 }
 
 /// What the sender wants of the receiver.
@@ -145,7 +147,9 @@ impl Cluster {
         Outbound { user, method, uri, headers, body }: &Outbound<'_>,
     ) -> http::Result<Request<Full<Bytes>>> {
         let path = uri.path_and_query().map_or("/", |path| path.as_str());
-        let request = Request::builder().method(*method).uri(format!("{}{path}", peer.address));
+        let scheme = if peer.certificate.is_empty() { "http" } else { "https" };
+        let url = format!("{scheme}://{}{path}", peer.address);
+        let request = Request::builder().method(*method).uri(url);
         let mut request = request.body(Full::new(body.clone()))?;
         let until = store::now_ms() + LIFE_MS;
         let plain = [&peer.id.to_be_bytes()[..], &until.to_be_bytes(), &[errand as u8]].concat();

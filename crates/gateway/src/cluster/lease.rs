@@ -8,7 +8,7 @@ use std::{
 use store::{Lease, StoreError};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
-use super::{Cluster, Peer};
+use super::{Cluster, Peer, tls};
 use crate::Gateway;
 
 const RENEW_EVERY: Duration = Duration::from_secs(1);
@@ -19,8 +19,9 @@ const RENEWALS_PER_SWEEP: u64 = 60;
 impl Cluster {
     /// Says whether this replica is steady: in touch for a whole lease.
     pub(super) async fn renew(&self) -> Result<bool, StoreError> {
-        let name = self.name();
-        let leases = self.store.renew_lease(&name, &self.address, self.is_leaving()).await?;
+        let (name, certificate) = (self.name(), self.certificate.load_full());
+        let leases =
+            self.store.renew_lease(&name, &self.address, &certificate, self.is_leaving()).await?;
         let is_steady = leases.iter().any(|lease| lease.replica == name && lease.is_steady);
         let before = self.peers.rcu(|before| {
             let peer = |lease: &Lease| {
@@ -31,6 +32,7 @@ impl Cluster {
                 is_alive.then(|| Peer {
                     id,
                     address: lease.address.as_str().into(),
+                    certificate: lease.certificate.as_str().into(),
                     is_leaving: lease.is_leaving,
                     gone: known.map(|peer| peer.gone.clone()).unwrap_or_default(),
                 })
@@ -73,6 +75,7 @@ impl Gateway {
         let mut alive = cluster.alive();
         for count in 1_u64.. {
             beat.tick().await;
+            cluster.certificate.store(tls::own_fingerprint(&self.config()).into());
             let renewed = timeout(PATIENCE, cluster.renew()).await.ok().and_then(Result::ok);
             match (cluster.is_cut_off.swap(renewed.is_none(), SeqCst), renewed) {
                 (false, None) => tracing::warn!("cannot renew the lease; owners stay as they are"),

@@ -3,6 +3,7 @@
 mod hop;
 mod lease;
 mod owners;
+mod tls;
 
 use std::{
     net::SocketAddr,
@@ -29,22 +30,26 @@ pub type ReplicaId = u64;
 
 pub struct Cluster {
     pub id: ReplicaId,
+    /// Host and port.
     address: String,
+    /// A digest of the one that it serves; empty without TLS.
+    certificate: ArcSwap<String>,
     store: Store,
     sealer: Sealer,
     client: hop::Client,
     /// The others that are alive.
-    peers: ArcSwap<Vec<Peer>>,
+    peers: Arc<ArcSwap<Vec<Peer>>>,
     owners: owners::Owners,
     is_leaving: AtomicBool,
     /// Whether the last renewal failed.
     is_cut_off: AtomicBool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Peer {
     pub id: ReplicaId,
     pub address: Arc<str>,
+    pub certificate: Arc<str>,
     /// It finishes what it has, and takes nothing new.
     pub is_leaving: bool,
     /// Cancelled when its lease has ended.
@@ -70,7 +75,7 @@ impl Cluster {
             return Ok(None);
         }
         let (ip, port) = (config.listen.ip(), local_url.port_or_known_default().unwrap_or(0));
-        let authority = match &config.advertise {
+        let address = match &config.advertise {
             Some(url) => {
                 format!("{}:{}", url.host_str().unwrap_or_default(), url.port().unwrap_or(port))
             }
@@ -79,13 +84,15 @@ impl Cluster {
             }
             None => SocketAddr::new(ip, port).to_string(),
         };
+        let peers = Arc::<ArcSwap<_>>::default();
         let cluster = Self {
             id: auth::random_id() as ReplicaId,
-            address: format!("{}://{authority}", local_url.scheme()),
+            address,
+            certificate: ArcSwap::from_pointee(tls::own_fingerprint(config)),
             store: store.clone(),
             sealer: sealer.clone(),
-            client: hop::client(),
-            peers: ArcSwap::default(),
+            client: hop::client(tls::trusting(peers.clone())),
+            peers,
             owners: Default::default(),
             is_leaving: false.into(),
             is_cut_off: false.into(),

@@ -156,7 +156,8 @@ impl Endpoint {
             let line = Line { route, method: &head.method, uri: &head.uri };
             return Box::pin(self.serve_as_replica(cluster, visit, line, body)).await;
         }
-        let payload = async { Ok(Payload::parse(http::read_text(&self.gateway, &visit, body).await?)?) };
+        let payload =
+            async { Ok(Payload::parse(http::read_text(&self.gateway, &visit, body).await?)?) };
         self.serve_here(&visit, Line { route, method: &head.method, uri: &head.uri }, payload).await
     }
 
@@ -167,28 +168,26 @@ impl Endpoint {
         payload: impl Future<Output = Result<Payload, Refusal>>,
     ) -> Result<Response<Body>, Refusal> {
         match (line.route, line.method.clone()) {
-            (Route::Mcp, Method::POST) => {
-                match payload.await? {
-                    Payload::One(message) if stateless::is_stateless(&visit.headers, &message) => {
-                        match message {
-                            Message::Request { id, method, params }
-                                if method == wire::method::LISTEN =>
-                            {
-                                let place = self.stream_place(visit)?;
-                                Ok(holding(
-                                    place,
-                                    Box::pin(self.stateless(visit, id, &method, params)).await,
-                                ))
-                            }
-                            Message::Request { id, method, params } => {
-                                Ok(self.stateless(visit, id, &method, params).await)
-                            }
-                            _ => Ok(http::accepted()),
+            (Route::Mcp, Method::POST) => match payload.await? {
+                Payload::One(message) if stateless::is_stateless(&visit.headers, &message) => {
+                    match message {
+                        Message::Request { id, method, params }
+                            if method == wire::method::LISTEN =>
+                        {
+                            let place = self.stream_place(visit)?;
+                            Ok(holding(
+                                place,
+                                Box::pin(self.stateless(visit, id, &method, params)).await,
+                            ))
                         }
+                        Message::Request { id, method, params } => {
+                            Ok(self.stateless(visit, id, &method, params).await)
+                        }
+                        _ => Ok(http::accepted()),
                     }
-                    payload => self.in_session(visit, payload).await,
                 }
-            }
+                payload => self.in_session(visit, payload).await,
+            },
             (Route::Mcp, Method::GET) => {
                 Ok(holding(self.stream_place(visit)?, Box::pin(self.open_stream(visit)).await?))
             }

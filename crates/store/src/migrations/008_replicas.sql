@@ -3,6 +3,8 @@ CREATE TABLE replicas (
     -- Random, and new at each start.
     id          TEXT PRIMARY KEY,
     address     TEXT NOT NULL,
+    -- A digest of the one that it serves; empty without TLS.
+    certificate TEXT NOT NULL,
     expires_at  BIGINT NOT NULL,
     -- From when it has been in touch long enough to judge that another has not.
     steady_at   BIGINT NOT NULL,

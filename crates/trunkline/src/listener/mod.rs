@@ -101,7 +101,7 @@ impl Listener {
             let (routes, closing) = (routes.clone(), self.closing.child_token());
             // Fails only on a connection that has already gone, which the first read reports.
             let _ = tune(&stream, patience);
-            match config.tls.clone() {
+            match config.tls.as_ref().map(|tls| tls.server.clone()) {
                 Some(tls) => {
                     self.tasks.spawn(serve_tls(stream, tls, routes, terms, place, closing))
                 }

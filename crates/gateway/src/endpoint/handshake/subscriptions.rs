@@ -42,7 +42,9 @@ impl Endpoint {
         let Some(mut uris) = self.gateway.sessions.subscriptions(session.client.id).await else {
             return;
         };
-        uris.retain(|it| it.as_str().is_some_and(|it| !session.activity().watches.contains_key(&*it)));
+        uris.retain(|it| {
+            it.as_str().is_some_and(|it| !session.activity().watches.contains_key(&*it))
+        });
         let attempts = stream::iter(uris).map(|uri| self.subscribe(caller, session, uri));
         let outcomes: Vec<_> = attempts.buffer_unordered(RESTORED_AT_ONCE).collect().await;
         session.activity().is_restored = outcomes.iter().all(Result::is_ok);

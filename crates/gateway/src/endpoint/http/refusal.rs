@@ -101,7 +101,9 @@ impl From<Refusal> for Response<Body> {
                 Some(challenge) => (header::WWW_AUTHENTICATE, challenge),
                 None => return response,
             },
-            Refusal::NoRoom | Refusal::Crowded | Refusal::NoReplica | Refusal::Full(_) => (header::RETRY_AFTER, "1"),
+            Refusal::NoRoom | Refusal::Crowded | Refusal::NoReplica | Refusal::Full(_) => {
+                (header::RETRY_AFTER, "1")
+            }
             Refusal::Method(allowed) => (header::ALLOW, allowed),
             _ => return response,
         };

@@ -10,6 +10,7 @@ use ::http::{HeaderValue, Method, Response, header};
 use bytes::Bytes;
 use hyper::body::Incoming;
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 use wire::Payload;
 
 use self::{unanswered::Unanswered, venue::Venue};
@@ -51,7 +52,8 @@ impl Endpoint {
     ) -> Served {
         let hop = cluster.hop_of(visit.caller.user(), &visit.headers);
         let is_post = line.method == Method::POST && !matches!(line.route, Route::Sse);
-        let text = if is_post { read_text(&self.gateway, &visit, body).await? } else { Bytes::new() };
+        let text =
+            if is_post { read_text(&self.gateway, &visit, body).await? } else { Bytes::new() };
         let payload = is_post.then(|| Payload::parse(text.clone())).transpose()?;
         let venue = self.venue(&visit, line, payload.as_ref());
         let arrival = Arrival { endpoint: self, cluster, visit, line, text, payload };
@@ -99,7 +101,7 @@ impl Arrival<'_> {
                 // The sender may know better than we do.
                 let all: Vec<_> = self.cluster.peers().iter().map(|peer| peer.id).collect();
                 match self.owner(&all).await {
-                    Owner::Here(tenure) => self.as_owner(tenure).await,
+                    Owner::Here(tenure) => self.here_as_owner(tenure).await,
                     Owner::Peer(_) | Owner::Missing => Ok(misdirected()),
                 }
             }
@@ -150,7 +152,7 @@ impl Arrival<'_> {
                 }
                 match self.owner(&failed).await {
                     _ if self.cluster.is_leaving() => continue,
-                    Owner::Here(tenure) => return self.as_owner(tenure).await,
+                    Owner::Here(tenure) => return self.here_as_owner(tenure).await,
                     Owner::Peer(peer) => Some(peer),
                     Owner::Missing => None,
                 }
@@ -173,7 +175,7 @@ impl Arrival<'_> {
         self.cluster.owner(&self.endpoint.gateway.config(), self.visit.caller.user(), failed).await
     }
 
-    async fn as_owner(mut self, tenure: tokio_util::sync::CancellationToken) -> Served {
+    async fn here_as_owner(mut self, tenure: CancellationToken) -> Served {
         let is_open_ended = self.is_open_ended();
         self.visit.tenure = Some(tenure.clone());
         let response = self.here().await?;
@@ -243,7 +245,8 @@ impl Arrival<'_> {
             crate::road::forwarded(method).is_some() || wire::method::is_about_task(method)
         };
         self.is_open_ended()
-            || (matches!(self.line.route, Route::Mcp) && self.method().is_some_and(|it| !is_work(it)))
+            || (matches!(self.line.route, Route::Mcp)
+                && self.method().is_some_and(|it| !is_work(it)))
     }
 
     fn method(&self) -> Option<&str> {

@@ -114,7 +114,8 @@ impl Unanswered {
     async fn record(self, cause: &'static str) {
         for (_, method, params) in self.requests {
             if let Some(method) = road::forwarded(&method)
-                && let Ok(routed) = self.gateway.route(&self.caller, Call::new(method, params)).await
+                && let Ok(routed) =
+                    self.gateway.route(&self.caller, Call::new(method, params)).await
             {
                 routed.abandon(cause);
             }

@@ -43,7 +43,8 @@ impl Endpoint {
         let Some(method) = road::forwarded(method) else {
             return if method == method::PING { Venue::Anywhere } else { Venue::Owner };
         };
-        if let Some(id) = stateless::parked_at(&self.gateway.sealer, &visit.caller, method, params) {
+        if let Some(id) = stateless::parked_at(&self.gateway.sealer, &visit.caller, method, params)
+        {
             return Venue::Replica(id);
         }
         match self.gateway.whereabouts(&visit.caller, method, params) {
