@@ -74,7 +74,7 @@ async fn a_subscription_cannot_keep_a_huge_uri() {
 }
 
 #[tokio::test]
-async fn surplus_idle_sessions_go_on_working_and_lose_only_their_log_level() {
+async fn surplus_idle_sessions_go_on_working_and_keep_their_log_level() {
     let mock = Mock::stdio(HANDSHAKE).tool("log", |call| async move {
         call.log("info", "a line");
         Reply::text("done")
@@ -91,13 +91,9 @@ async fn surplus_idle_sessions_go_on_working_and_lose_only_their_log_level() {
         assert_eq!(messages.last().unwrap().text(), "done");
         messages.len() == 1
     };
-    eventually("all but one of Alice's to be forgotten", async || {
-        let mut quiet = 0;
-        for session in &sessions[1..] {
-            quiet += usize::from(is_quiet(session).await);
-        }
-        quiet == 1
-    })
-    .await;
-    assert!(is_quiet(&sessions[0]).await);
+    // Nothing shows that a session has left memory, which takes two sweeps at most.
+    tokio::time::sleep(std::time::Duration::from_millis(2500)).await;
+    for session in &sessions {
+        assert!(is_quiet(session).await);
+    }
 }

@@ -55,7 +55,7 @@ pub(crate) struct LimitsTable {
     /// The most resources that one user is subscribed to.
     #[schemars(extend("default" = Limits::default().subscriptions_per_user))]
     pub subscriptions_per_user: Option<Setting<NonZeroUsize>>,
-    /// The most idle sessions of one user that stay in memory. The others lose only their log level.
+    /// The most idle sessions of one user that stay in memory. The others go on working.
     #[schemars(extend("default" = Limits::default().idle_sessions_per_user))]
     pub idle_sessions_per_user: Option<Setting<NonZeroUsize>>,
     /// The most open connections from clients.
