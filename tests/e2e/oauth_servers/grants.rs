@@ -16,7 +16,7 @@ async fn only_an_admin_connects_and_removes_the_account_that_everyone_shares() {
     for key in [ALICE, BOB] {
         assert_eq!(call(&gateway, key, WHOAMI).await.text(), "team");
     }
-    assert_eq!(post(ADMIN, "/connect/a/disconnect").await, 303);
+    gateway.admin().post("/accounts/a/disconnect", "{}").await;
     assert_mentions(&call(&gateway, BOB, WHOAMI).await.failure(), &["needs an account"]);
 }
 

@@ -37,7 +37,7 @@ async fn disconnect(
     _: Body<Empty>,
 ) -> Result<Json<Account>> {
     let account = gateway.account_of(&user.credential, &server)?;
-    gateway.disconnect(&user.identity.user, &server).await?;
+    gateway.disconnect(&user.credential, &server).await?;
     let account = gateway::Account { state: gateway::AccountState::NotConnected, ..account };
     Ok(Json(shown(&gateway, &user.identity.user, account)))
 }

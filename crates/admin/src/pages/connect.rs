@@ -128,12 +128,7 @@ async fn save(
 async fn disconnect(site: Site, person: Person, Path(server): Path<String>) -> Result<Redirect> {
     let (gateway, credential, name) =
         (site.gateway.clone(), person.credential.clone(), server.clone());
-    let removing = async move {
-        match gateway.account_of(&credential, &name)?.is_shared() {
-            true => gateway.disconnect_shared(&credential.identity(), &name).await,
-            false => gateway.disconnect(&credential.identity().user, &name).await,
-        }
-    };
+    let removing = async move { gateway.disconnect(&credential, &name).await };
     change(&site, &person, &server, &format!("{}/disconnect", path_of(&server)), removing).await?;
     Ok(Redirect::to(&site.path("/connect")))
 }

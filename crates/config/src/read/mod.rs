@@ -116,6 +116,7 @@ impl Reader<'_> {
         let knows_own_url = public_url.is_some() || listen.ip().to_canonical().is_loopback();
         let oidc = file.auth.as_mut().and_then(|auth| auth.oidc.take());
         let oidc = oidc.map(|table| self.oidc(table, knows_own_url).map(Arc::new)).transpose()?;
+        self.has_oidc = oidc.is_some();
         let profiles = file.profiles.unwrap_or_default().into_iter();
         let profiles =
             profiles.map(|(name, table)| self.profile(&name, table, name_limit).map(Arc::new));

@@ -23,6 +23,8 @@ pub(crate) struct Reader<'a> {
     pub warnings: Vec<String>,
     pub inputs: Vec<PathBuf>,
     pub file_secrets: Vec<SecretString>,
+    /// Whether people also come from an OpenID provider.
+    pub has_oidc: bool,
     /// The server being read, if one is.
     pub server: Option<ServerScope>,
 }
@@ -37,7 +39,17 @@ pub(crate) struct ServerScope {
 impl<'a> Reader<'a> {
     pub fn new(source: Source<'a>, folder: &'a Path, env: Env<'a>) -> Self {
         let (warnings, inputs, file_secrets) = Default::default();
-        Self { source, folder, env, fence: None, warnings, inputs, file_secrets, server: None }
+        Self {
+            source,
+            folder,
+            env,
+            fence: None,
+            warnings,
+            inputs,
+            file_secrets,
+            has_oidc: false,
+            server: None,
+        }
     }
 
     pub fn refuse<K: Kind>(&self, key: &str, setting: &Setting<K>, why: &str) -> ConfigError {

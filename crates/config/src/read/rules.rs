@@ -50,9 +50,7 @@ impl Reader<'_> {
             people: self.people("policy.rules", &table.users, &table.groups)?,
             when: table.when.map(|when| self.condition(&when)).transpose()?,
             action,
-            approvers: self
-                .optional_values("policy.rules.approvers", &table.approvers)?
-                .map(People::from_names),
+            approvers: self.names("policy.rules.approvers", &table.approvers)?.map(People::from_names),
             message: self.value("policy.rules.message", table.message.as_ref())?,
         })
     }
@@ -88,6 +86,22 @@ impl Reader<'_> {
         list.as_deref().map(|list| self.values(key, Some(list))).transpose()
     }
 
+    /// A bare address is refused beside a provider: if it were taken for a key's user, a rule that was
+    /// meant to deny the provider's would deny nobody.
+    fn names(&mut self, key: &str, list: &List<String>) -> Result<Option<Vec<String>>> {
+        let name = |setting| {
+            let Some(name) = self.value::<String>(key, Some(setting))? else { return Ok(None) };
+            if self.has_oidc && name.contains('@') && !name.contains(':') {
+                let why = "could be a person of [auth.oidc] or a key's user; \
+                           put \"oidc:\" or \"key:\" before the address";
+                return Err(self.refuse(key, setting, why));
+            }
+            Ok(Some(name.strip_prefix("key:").unwrap_or(&name).to_owned()))
+        };
+        let Some(list) = list else { return Ok(None) };
+        list.iter().map(name).filter_map(Result::transpose).collect::<Result<_>>().map(Some)
+    }
+
     /// `None` for everyone.
     pub(super) fn people(
         &mut self,
@@ -96,7 +110,7 @@ impl Reader<'_> {
         groups: &List<String>,
     ) -> Result<Option<People>> {
         let people = People {
-            users: self.values(&format!("{table}.users"), users.as_deref())?,
+            users: self.names(&format!("{table}.users"), users)?.unwrap_or_default(),
             groups: self.values(&format!("{table}.groups"), groups.as_deref())?,
         };
         Ok((users.is_some() || groups.is_some()).then_some(people))

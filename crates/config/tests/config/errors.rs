@@ -22,6 +22,22 @@ fn a_misspelt_key_is_shown_with_the_nearest() {
 }
 
 #[test]
+fn beside_a_provider_an_address_must_say_whose_it_is() {
+    let with = |line: &str| {
+        format!(
+            "auth.oidc = {{ issuer = 'https://id.example.com', client_id = 'a', groups = ['eng'] }}\n\
+             [[policy.rules]]\naction = 'ask'\n{line}"
+        )
+    };
+    for list in ["users", "approvers"] {
+        refused(&with(&format!("{list} = ['bo@example.com']")), 4, r#""oidc:" or "key:""#);
+    }
+    let config = parse(&with("users = ['key:bo@example.com', 'oidc:bo@example.com']"), &[]).unwrap();
+    let people = config.policy.rules[0].people.as_ref().unwrap();
+    assert_eq!(people.users, ["bo@example.com", "oidc:bo@example.com"]);
+}
+
+#[test]
 fn a_bad_value_says_what_was_expected() {
     for (text, expected) in [
         ("listen = 8808", "an IP address and a port"),

@@ -9,6 +9,7 @@ use std::{
     sync::Arc,
 };
 
+use auth::Credential;
 use auth::Vault;
 use futures_util::future::join_all;
 pub use list::{Account, AccountState};
@@ -142,9 +143,13 @@ impl Gateway {
         Ok(())
     }
 
-    /// Forgets a person's credentials for a server, and ends their connection to it.
-    pub async fn disconnect(&self, user: &User, name: &str) -> Result<(), AccountError> {
-        let server = self.account_server(name)?;
+    /// Forgets a person's credentials for a server, or those that everyone shares, and ends the connection.
+    pub async fn disconnect(&self, by: &Credential, name: &str) -> Result<(), AccountError> {
+        let identity = by.identity();
+        if self.account_of(by, name)?.is_shared() {
+            return self.disconnect_shared(&identity, name).await;
+        }
+        let (user, server) = (&identity.user, self.account_server(name)?);
         for (key, _) in self.accounts.vault.at(user.as_str(), &server.place()) {
             self.accounts.vault.set(key, None).await?;
         }

@@ -146,7 +146,7 @@ impl Gateway {
     }
 
     /// Forgets the account that everyone shares.
-    pub async fn disconnect_shared(&self, by: &Identity, server: &str) -> Result<(), AccountError> {
+    pub(crate) async fn disconnect_shared(&self, by: &Identity, server: &str) -> Result<(), AccountError> {
         let (server, holder) = self.sign_in_at(by, server)?;
         for (key, _) in self.accounts.vault.at(holder, &server.place()) {
             self.accounts.vault.set(key, None).await?;
