@@ -94,9 +94,8 @@ impl Records {
     }
 
     pub async fn set_log_level(&self, id: u128, level: LogLevel) {
-        if self.levels.lock().set(id, level) {
-            self.write(id, SessionChange::State(level.as_str())).await;
-        }
+        self.levels.lock().set(id, level);
+        self.write(id, SessionChange::State(level.as_str())).await;
     }
 
     pub async fn subscribe(&self, id: u128, user: &User, uri: &str) {

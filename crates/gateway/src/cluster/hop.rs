@@ -54,7 +54,7 @@ pub enum Errand {
     Serve,
     /// Serve it only if you know where its URI leads.
     Recognise,
-    /// Every replica gets this one, and the sender has stored what it changes.
+    /// Every replica gets this one.
     Note,
 }
 

@@ -21,6 +21,8 @@ use crate::{
 
 /// Calls that the grace cut short still get this long to tell their clients.
 const LAST_REPLIES: Duration = Duration::from_secs(1);
+/// A balancer can take a refused connection to another replica, but not one that is cut.
+const LAST_REQUESTS: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -115,7 +117,8 @@ async fn stop(gateway: &Arc<Gateway>, listener: Listener) {
     let began = Instant::now();
     gateway.stop().await;
     let left = grace.saturating_sub(began.elapsed()).max(LAST_REPLIES);
-    if tokio::time::timeout(left, listener.close()).await.is_err() {
+    let linger = gateway.replicas().map_or(Duration::ZERO, |_| LAST_REQUESTS);
+    if tokio::time::timeout(left, listener.close(linger)).await.is_err() {
         tracing::warn!("closing connections that did not finish in time");
     }
 }

@@ -66,6 +66,7 @@ pub fn local_url(address: SocketAddr) -> Url {
 
 #[derive(Clone, Default)]
 pub struct Listener {
+    refusing: CancellationToken,
     closing: CancellationToken,
     tasks: TaskTracker,
 }
@@ -82,7 +83,10 @@ impl Listener {
     }
 
     /// Stops accepting, closes idle connections, and waits until the others have sent their reply.
-    pub async fn close(self) {
+    /// With `linger`, a connection that has only just opened gets that long to send its request.
+    pub async fn close(self, linger: Duration) {
+        self.refusing.cancel();
+        tokio::time::sleep(linger).await;
         self.closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;
@@ -90,7 +94,7 @@ impl Listener {
 
     async fn accept_all(self, socket: TcpListener, gateway: Arc<Gateway>, routes: Routes) {
         let open = Arc::<Counter>::default();
-        while let Some(stream) = self.closing.run_until_cancelled(accept(&socket)).await {
+        while let Some(stream) = self.refusing.run_until_cancelled(accept(&socket)).await {
             let config = gateway.config();
             let limits = &config.limits;
             let place = open.take(limits.client_connections);
