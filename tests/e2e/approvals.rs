@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 use crate::assert_mentions;
 
 const ECHO: &str = "mcp__a__echo";
-const ASK: &str = "[[policy.rules]]\naction = \"ask\"";
+pub const ASK: &str = "[[policy.rules]]\naction = \"ask\"";
 
 /// A gateway that asks about every call to the server `a`. `more` continues that rule.
 async fn asking_about(mock: &Mock, more: &str) -> Gateway {
@@ -33,7 +33,7 @@ fn accept() -> Value {
 }
 
 /// Waits until the queue has this length, and returns it.
-async fn queue_of(gateway: &Gateway, length: usize) -> Vec<Value> {
+pub async fn queue_of(gateway: &Gateway, length: usize) -> Vec<Value> {
     let mut queue = Vec::new();
     eventually(&format!("{length} waiting calls"), async || {
         queue = gateway.admin().get("/approvals").await["approvals"].as_array().unwrap().clone();
@@ -49,7 +49,7 @@ async fn waiting(gateway: &Gateway) -> String {
 }
 
 /// Starts a call that goes to the queue.
-async fn queued(
+pub async fn queued(
     gateway: &Gateway,
     client: &Client,
     arguments: &str,
@@ -57,7 +57,7 @@ async fn queued(
     (tokio::spawn(client.call(ECHO, arguments.to_owned())), waiting(gateway).await)
 }
 
-async fn approve(gateway: &Gateway, key: &str, path: &str) {
+pub async fn approve(gateway: &Gateway, key: &str, path: &str) {
     gateway.api(key).post(&format!("{path}/approve"), "{}").await;
 }
 

@@ -12,16 +12,16 @@ const CAROL: &str = "carol-key-0123456789abcdef0123456789";
 const PROFILES: &str = "[profiles.lean]\n[profiles.other]";
 
 /// Returns the key and its id.
-async fn mint(gateway: &Gateway, by: &str, wish: Value) -> (String, String) {
+pub async fn mint(gateway: &Gateway, by: &str, wish: Value) -> (String, String) {
     let minted = gateway.api(by).post("/keys", wish).await;
     (minted["key"].as_str().unwrap().into(), minted["id"].as_str().unwrap().into())
 }
 
-async fn revoke(gateway: &Gateway, by: &str, id: &str) {
+pub async fn revoke(gateway: &Gateway, by: &str, id: &str) {
     assert_eq!(gateway.api(by).post(&format!("/keys/{id}/revoke"), "{}").await["state"], "revoked");
 }
 
-async fn status_at(gateway: &Gateway, key: &str, path: &str) -> u16 {
+pub async fn status_at(gateway: &Gateway, key: &str, path: &str) -> u16 {
     let client = Client::new(&gateway.url(path), key, STATELESS);
     client.prepare_call("mcp__a__echo", "{}").send().await.status
 }

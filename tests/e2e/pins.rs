@@ -11,7 +11,7 @@ fn tool(name: &str, description: &str) -> Value {
     json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
 }
 
-fn describe(mock: &Mock, description: &str) -> Mock {
+pub fn describe(mock: &Mock, description: &str) -> Mock {
     mock.list(List::Tools, [tool("read", description), tool("stable", "Stays.")])
 }
 
@@ -26,7 +26,7 @@ async fn start(mock: &Mock, settings: &str) -> (Gateway, Client) {
 }
 
 /// Waits until this many definitions are withheld, and returns the server's pins.
-async fn withholds(gateway: &Gateway, count: usize) -> Value {
+pub async fn withholds(gateway: &Gateway, count: usize) -> Value {
     let mut pins = Value::Null;
     eventually(&format!("{count} to be withheld"), async || {
         pins = gateway.admin().get("/pins/a").await;
@@ -37,7 +37,7 @@ async fn withholds(gateway: &Gateway, count: usize) -> Value {
     pins
 }
 
-async fn description(client: &Client) -> Option<String> {
+pub async fn description(client: &Client) -> Option<String> {
     let tool = client.list(List::Tools).await.into_iter().find(|tool| tool["name"] == READ)?;
     Some(tool["description"].as_str().unwrap().into())
 }

@@ -10,11 +10,11 @@ use crate::{
 
 const APPROVE: [&str; 4] = ["servers", "approve", "w", "--yes"];
 
-fn entry(mock: &Mock) -> Value {
+pub fn entry(mock: &Mock) -> Value {
     json!({"command": Mock::program(), "args": [mock.address().to_string()]})
 }
 
-fn write(setup: &Setup, folder: &str, entry: &Value) {
+pub fn write(setup: &Setup, folder: &str, entry: &Value) {
     setup.write(&format!("{folder}/.mcp.json"), json!({"mcpServers": {"w": entry}}).to_string());
 }
 
@@ -24,7 +24,7 @@ async fn with_workspace(entry: &Value) -> Gateway {
     setup.start().await
 }
 
-async fn approve(gateway: &Gateway) {
+pub async fn approve(gateway: &Gateway) {
     let output = gateway.run(&APPROVE).await;
     assert_eq!(output.stdout, "w: ready, 1 tool\n", "{output:?}");
 }

@@ -34,6 +34,7 @@ impl User {
     fn admit(gateway: &Gateway, headers: &HeaderMap) -> Result<Self> {
         let door = &gateway.setup().door;
         door.check_site(headers)?;
+        gateway.check_contact()?;
         let credential = door.identify(headers)?;
         Ok(Self { identity: credential.identity(), credential, headers: headers.clone() })
     }

@@ -68,6 +68,7 @@ impl Error {
         match self {
             Self::TurnedAway(why @ TurnedAway::Host(_)) => (why.status(), "wrong_host"),
             Self::TurnedAway(why @ TurnedAway::Origin(_)) => (why.status(), "wrong_origin"),
+            Self::TurnedAway(why @ TurnedAway::CutOff) => (why.status(), "no_database"),
             Self::TurnedAway(why) => (why.status(), "unauthorized"),
             Self::NotAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
             Self::Confined => (StatusCode::FORBIDDEN, "confined"),

@@ -16,7 +16,12 @@ pub struct FirstKeys {
 
 /// Mints two keys if there has never been any. They cannot be shown again.
 pub async fn first_keys(config: &Config, store: &Store) -> Result<Option<FirstKeys>, StoreError> {
-    if config.auth.anonymous || !config.keys.is_empty() || !store.keys().await?.is_empty() {
+    if config.auth.anonymous || !config.keys.is_empty() {
+        return Ok(None);
+    }
+    // Replicas may start together.
+    let _lock = store.lock("first keys").await?;
+    if !store.keys().await?.is_empty() {
         return Ok(None);
     }
     let (admin, stored_admin) = Grants { admin: true, ..Grants::default() }.mint("admin");

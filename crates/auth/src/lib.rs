@@ -22,4 +22,4 @@ pub use proof::Proof;
 pub use random::random_id;
 pub use sealer::Sealer;
 pub use tokens::{Source, Tokens};
-pub use vault::Vault;
+pub use vault::{Replaced, Vault};

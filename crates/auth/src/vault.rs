@@ -17,6 +17,13 @@ pub struct Vault {
     writing: tokio::sync::Mutex<()>,
 }
 
+/// A credential that another replica has added, changed or removed.
+pub struct Replaced {
+    pub key: AccountKey,
+    pub old: Option<Json>,
+    pub new: Option<Json>,
+}
+
 impl Vault {
     /// Seals anew what a previous secret sealed. Also returns how many credentials no secret could open.
     /// They stay in the store, since the right one may come back.
@@ -24,20 +31,41 @@ impl Vault {
         let current = sealer.clone().with_previous([]);
         let (mut open, mut unreadable) = (BTreeMap::new(), 0);
         for (key, sealed) in store.accounts().await? {
-            let read = |sealer: &Sealer| {
-                Json::parse(sealer.open(PURPOSE, &binding(&key), sealed.as_bytes())?).ok()
-            };
+            let read = |sealer| unseal(sealer, &key, &sealed);
             if let Some(plain) = read(&current) {
                 open.insert(key, plain);
             } else if let Some(plain) = read(&sealer) {
-                let sealed = current.seal(PURPOSE, &binding(&key), plain.as_bytes());
-                store.put_account(&key, &sealed).await?;
+                let anew = current.seal(PURPOSE, &binding(&key), plain.as_bytes());
+                store.reseal_account(&key, &sealed, &anew).await?;
                 open.insert(key, plain);
             } else {
                 unreadable += 1;
             }
         }
         Ok((Self { store, sealer, open: open.into(), writing: Default::default() }, unreadable))
+    }
+
+    /// Takes in what other replicas have stored: of one holder at one place, or all of it.
+    pub async fn reread(&self, only: Option<(&str, &str)>) -> Result<Vec<Replaced>, StoreError> {
+        let _turn = self.writing.lock().await;
+        let (stored, held) = match only {
+            Some((holder, place)) => {
+                (self.store.accounts_at(holder, place).await?, self.at(holder, place))
+            }
+            None => (self.store.accounts().await?, self.all()),
+        };
+        let mut both = BTreeMap::<_, (Option<Json>, Option<Json>)>::new();
+        both.extend(held.into_iter().map(|(key, old)| (key, (Some(old), None))));
+        for (key, sealed) in stored {
+            let new = unseal(&self.sealer, &key, &sealed);
+            both.entry(key).or_default().1 = new;
+        }
+        both.retain(|_, (old, new)| old.as_ref().map(Json::text) != new.as_ref().map(Json::text));
+        let replace = |(key, (old, new)): (AccountKey, (_, Option<Json>))| {
+            self.remember(key.clone(), new.clone());
+            Replaced { key, old, new }
+        };
+        Ok(both.into_iter().map(replace).collect())
     }
 
     /// The keys of all that one holder has.
@@ -78,14 +106,22 @@ impl Vault {
             }
             None => self.store.remove_account(&key).await?,
         }
+        self.remember(key, credential);
+        Ok(())
+    }
+
+    fn remember(&self, key: AccountKey, credential: Option<Json>) {
         if let Ok(mut open) = self.open.write() {
             match credential {
                 Some(credential) => open.insert(key, credential),
                 None => open.remove(&key),
             };
         }
-        Ok(())
     }
+}
+
+fn unseal(sealer: &Sealer, key: &AccountKey, sealed: &str) -> Option<Json> {
+    Json::parse(sealer.open(PURPOSE, &binding(key), sealed.as_bytes())?).ok()
 }
 
 /// A row that is moved to another user, server or issuer no longer opens.

@@ -25,6 +25,10 @@ pub enum TurnedAway {
     OtherEndpoint(String),
     #[error("The gateway cannot check the access token now. Try again shortly.")]
     CannotCheck,
+    #[error(
+        "The gateway has been without its database for too long to know who may call (limits.database_outage). Nothing ran; try again shortly."
+    )]
+    CutOff,
     #[error("{0}.")]
     Ended(#[from] Ended),
     #[error(transparent)]
@@ -34,7 +38,8 @@ pub enum TurnedAway {
 impl TurnedAway {
     pub fn status(&self) -> StatusCode {
         // On a 401 an app would throw a good token away.
-        if matches!(self, Self::CannotCheck | Self::Issuer(IssuerError::Unavailable)) {
+        if matches!(self, Self::CannotCheck | Self::CutOff | Self::Issuer(IssuerError::Unavailable))
+        {
             return StatusCode::SERVICE_UNAVAILABLE;
         }
         self.challenge().map_or(StatusCode::FORBIDDEN, |_| StatusCode::UNAUTHORIZED)
@@ -43,7 +48,7 @@ impl TurnedAway {
     /// For `WWW-Authenticate`.
     pub fn challenge(&self) -> Option<&'static str> {
         match self {
-            Self::Host(_) | Self::Origin(_) | Self::CannotCheck => None,
+            Self::Host(_) | Self::Origin(_) | Self::CannotCheck | Self::CutOff => None,
             // Another token would fare no better.
             Self::Issuer(
                 IssuerError::Unavailable | IssuerError::NotAdmitted(_) | IssuerError::Claim(_),

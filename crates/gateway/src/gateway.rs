@@ -1,6 +1,6 @@
 //! The running gateway: what every request shares, from start to stop.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
 use auth::{Keys, Members, Sealer, Tokens};
@@ -20,6 +20,7 @@ use crate::{
     cluster::Cluster,
     issuer::Discovery,
     load::Load,
+    news::Contact,
     pins::Pins,
     road::{Ledger, Queue, Throttle},
     sessions::Records,
@@ -40,6 +41,9 @@ pub struct Gateway {
     /// `None` unless it is a replica.
     pub(crate) cluster: Option<Arc<Cluster>>,
     pub(crate) sessions: Records,
+    pub(crate) contact: Contact,
+    /// The counts of restarts that this replica has acted on.
+    pub(crate) restarts: Mutex<HashMap<String, i64>>,
     pub(crate) audit: Arc<Audit>,
     pub(crate) sealer: Sealer,
     pub(crate) tokens: Tokens,
@@ -76,8 +80,11 @@ impl Gateway {
         let config = accounts.with_detected_oauth(Arc::new(config));
         let members = Arc::new(Members::load(&store).await?);
         let setup = Arc::new(Setup::load(config, &store, &Keys::default(), members).await?);
-        // Their calls ended with the process that held them.
-        store.clear_approvals().await?;
+        if !store.is_shared() {
+            // Their calls ended with the process that held them.
+            store.clear_approvals(i64::MAX).await?;
+        }
+        let restarts = store.restarts().await?.into();
         let pins = Pins::load(&store).await?;
         let catalogues =
             Arc::new(Catalogues::new(setup.clone(), pins.clone(), Some(accounts.clone())));
@@ -94,6 +101,8 @@ impl Gateway {
             store,
             cluster,
             sessions,
+            contact: Contact::default(),
+            restarts,
             audit: Arc::default(),
             sealer,
             tokens: Tokens::default(),
@@ -121,6 +130,8 @@ impl Gateway {
         );
         let sweeping = gateway.clone().sweep_grants();
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(sweeping));
+        let following = gateway.clone().follow_news();
+        tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(following));
         let pinning = gateway.clone().pin_on_sight();
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(pinning));
         let storing = gateway.clone().store_sessions(session_writes);
@@ -159,7 +170,7 @@ impl Gateway {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.started.is_cancelled() && !self.stopping.is_cancelled()
+        self.started.is_cancelled() && !self.stopping.is_cancelled() && self.check_contact().is_ok()
     }
 
     /// Ends streams, lets calls in flight finish within the grace, and stops the servers.

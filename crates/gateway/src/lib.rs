@@ -17,6 +17,7 @@ mod endpoint;
 mod gateway;
 mod issuer;
 mod load;
+mod news;
 mod pins;
 mod road;
 mod sessions;

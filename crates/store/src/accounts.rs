@@ -12,13 +12,38 @@ pub struct AccountKey {
     pub issuer: String,
 }
 
+fn account(
+    (holder, place, issuer, sealed): (String, String, String, String),
+) -> (AccountKey, String) {
+    (AccountKey { holder, place, issuer }, sealed)
+}
+
 impl Store {
     /// Each with its sealed text, the least recently changed first.
     pub async fn accounts(&self) -> Result<Vec<(AccountKey, String)>> {
         let sql = "SELECT holder, place, issuer, sealed FROM accounts ORDER BY updated_at";
-        let account =
-            |(holder, place, issuer, sealed)| (AccountKey { holder, place, issuer }, sealed);
         Ok(sqlx::query_as(sql).fetch_all(&self.pool).await?.into_iter().map(account).collect())
+    }
+
+    /// The same, of one holder at one place.
+    pub async fn accounts_at(
+        &self,
+        holder: &str,
+        place: &str,
+    ) -> Result<Vec<(AccountKey, String)>> {
+        let sql =
+            "SELECT holder, place, issuer, sealed FROM accounts WHERE holder = $1 AND place = $2";
+        let rows = sqlx::query_as(sql).bind(holder).bind(place).fetch_all(&self.pool);
+        Ok(rows.await?.into_iter().map(account).collect())
+    }
+
+    /// Changes nothing if the text is no longer `old`.
+    pub async fn reseal_account(&self, key: &AccountKey, old: &str, new: &str) -> Result<()> {
+        let sql = "UPDATE accounts SET sealed = $5
+                   WHERE holder = $1 AND place = $2 AND issuer = $3 AND sealed = $4";
+        let query = sqlx::query(sql).bind(&key.holder).bind(&key.place).bind(&key.issuer);
+        query.bind(old).bind(new).execute(&self.pool).await?;
+        Ok(())
     }
 
     pub async fn put_account(&self, key: &AccountKey, sealed: &str) -> Result<()> {

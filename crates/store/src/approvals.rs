@@ -14,7 +14,7 @@ pub struct StoredApproval {
 
 impl Store {
     pub async fn add_approval(&self, approval: &StoredApproval, arguments: &str) -> Result<()> {
-        let query = sqlx::query("INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, NULL)");
+        let query = sqlx::query("INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, NULL, $4)");
         let query = query.bind(&approval.id).bind(&approval.request).bind(arguments);
         query.bind(approval.created_at).bind(approval.expires_at).execute(&self.pool).await?;
         Ok(())
@@ -54,8 +54,19 @@ impl Store {
         Ok(verdicts.pop().flatten())
     }
 
-    pub async fn clear_approvals(&self) -> Result<()> {
-        sqlx::query("DELETE FROM approvals").execute(&self.pool).await?;
+    /// Says that its call still waits.
+    pub async fn hold_approval(&self, id: &str) -> Result<()> {
+        let query = sqlx::query("UPDATE approvals SET held_at = $1 WHERE id = $2");
+        query.bind(now_ms()).bind(id).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Removes those that were last held before this time.
+    pub async fn clear_approvals(&self, before: i64) -> Result<()> {
+        sqlx::query("DELETE FROM approvals WHERE held_at < $1")
+            .bind(before)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }
@@ -66,18 +77,20 @@ mod tests {
 
     #[tokio::test]
     async fn a_verdict_is_given_once_in_time_and_taken_once() {
-        let state = tempfile::tempdir().unwrap();
-        let store = Store::open(state.path()).await.unwrap();
-        for (id, expires_at) in [("open", i64::MAX), ("late", now_ms())] {
-            let (id, request) = (id.into(), "{}".into());
-            let approval = StoredApproval { id, request, created_at: 0, expires_at, verdict: None };
-            store.add_approval(&approval, "").await.unwrap();
+        for database in crate::tests::Database::both() {
+            let store = database.open().await.unwrap();
+            for (id, expires_at) in [("open", i64::MAX), ("late", now_ms())] {
+                let (id, request) = (id.into(), "{}".into());
+                let approval =
+                    StoredApproval { id, request, created_at: 0, expires_at, verdict: None };
+                store.add_approval(&approval, "").await.unwrap();
+            }
+            assert!(!store.decide_approval("late", "yes").await.unwrap());
+            assert_eq!(store.take_approval("late").await.unwrap(), None);
+            assert!(store.decide_approval("open", "no").await.unwrap());
+            assert!(!store.decide_approval("open", "yes").await.unwrap());
+            assert_eq!(store.take_approval("open").await.unwrap().as_deref(), Some("no"));
+            assert_eq!(store.take_approval("open").await.unwrap(), None);
         }
-        assert!(!store.decide_approval("late", "yes").await.unwrap());
-        assert_eq!(store.take_approval("late").await.unwrap(), None);
-        assert!(store.decide_approval("open", "no").await.unwrap());
-        assert!(!store.decide_approval("open", "yes").await.unwrap());
-        assert_eq!(store.take_approval("open").await.unwrap().as_deref(), Some("no"));
-        assert_eq!(store.take_approval("open").await.unwrap(), None);
     }
 }

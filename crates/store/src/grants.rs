@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sqlx::{Row, any::AnyRow};
 
-use crate::{Result, Store, now_ms};
+use crate::{Result, Store, now_ms, storable};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grant {
@@ -47,10 +47,10 @@ impl Store {
             .bind(&grant.id)
             .bind(&grant.user)
             .bind(&grant.proof)
-            .bind(&grant.client_id)
-            .bind(&grant.app)
-            .bind(&grant.returns_to)
-            .bind(&grant.endpoint)
+            .bind(storable(&grant.client_id))
+            .bind(storable(&grant.app))
+            .bind(storable(&grant.returns_to))
+            .bind(storable(&grant.endpoint))
             .bind(grant.created_at)
             .bind(grant.refreshed_at)
             .bind(grant.expires_at)
@@ -62,14 +62,19 @@ impl Store {
     /// Unless it has expired.
     pub async fn grant(&self, id: &str) -> Result<Option<Grant>> {
         let query = sqlx::query("SELECT * FROM grants WHERE id = $1 AND expires_at > $2");
-        Ok(query.bind(id).bind(now_ms()).try_map(read).fetch_optional(&self.pool).await?)
+        Ok(query.bind(storable(id)).bind(now_ms()).try_map(read).fetch_optional(&self.pool).await?)
     }
 
     /// One user's or everyone's, oldest first.
     pub async fn grants(&self, user: Option<&str>) -> Result<Vec<Grant>> {
         let sql = "SELECT * FROM grants WHERE owner = COALESCE($1, owner) AND expires_at > $2
                    ORDER BY created_at, id";
-        Ok(sqlx::query(sql).bind(user).bind(now_ms()).try_map(read).fetch_all(&self.pool).await?)
+        Ok(sqlx::query(sql)
+            .bind(user.map(storable))
+            .bind(now_ms())
+            .try_map(read)
+            .fetch_all(&self.pool)
+            .await?)
     }
 
     pub async fn grant_ids(&self) -> Result<HashSet<String>> {
@@ -88,7 +93,7 @@ impl Store {
 
     /// `None` if it was gone already.
     pub async fn remove_grant(&self, id: &str) -> Result<Option<Grant>> {
-        let query = sqlx::query("DELETE FROM grants WHERE id = $1 RETURNING *").bind(id);
+        let query = sqlx::query("DELETE FROM grants WHERE id = $1 RETURNING *").bind(storable(id));
         // Reading to the end, since a statement that is left early may fail to commit unseen.
         Ok(query.try_map(read).fetch_all(&self.pool).await?.pop())
     }
@@ -115,15 +120,16 @@ mod tests {
 
     #[tokio::test]
     async fn only_expired_grants_are_swept() {
-        let state = tempfile::tempdir().unwrap();
-        let store = Store::open(state.path()).await.unwrap();
-        for (id, expires_at) in [("old", 1), ("live", i64::MAX)] {
-            let sql = "INSERT INTO grants VALUES ($1, '', '', '', '', '', '', 0, 0, 0, $2)";
-            sqlx::query(sql).bind(id).bind(expires_at).execute(&store.pool).await.unwrap();
+        for database in crate::tests::Database::both() {
+            let store = database.open().await.unwrap();
+            for (id, expires_at) in [("old", 1), ("live", i64::MAX)] {
+                let sql = "INSERT INTO grants VALUES ($1, '', '', '', '', '', '', 0, 0, 0, $2)";
+                sqlx::query(sql).bind(id).bind(expires_at).execute(&store.pool).await.unwrap();
+            }
+            assert_eq!(store.grant_ids().await.unwrap(), HashSet::from(["live".into()]));
+            store.remove_expired_grants().await.unwrap();
+            assert!(store.remove_grant("old").await.unwrap().is_none());
+            assert!(store.remove_grant("live").await.unwrap().is_some());
         }
-        assert_eq!(store.grant_ids().await.unwrap(), HashSet::from(["live".into()]));
-        store.remove_expired_grants().await.unwrap();
-        assert!(store.remove_grant("old").await.unwrap().is_none());
-        assert!(store.remove_grant("live").await.unwrap().is_some());
     }
 }

@@ -5,17 +5,22 @@
 mod accounts;
 mod approvals;
 pub mod audit;
+mod copy;
 mod error;
 mod grants;
 mod keys;
 mod members;
 mod migrations;
+mod news;
 mod open;
 mod pins;
 mod postgres;
 mod replicas;
+mod restarts;
 mod sessions;
 mod switches;
+#[cfg(test)]
+mod tests;
 mod workspaces;
 
 pub use accounts::AccountKey;
@@ -24,7 +29,9 @@ pub use error::StoreError;
 pub use grants::Grant;
 pub use keys::StoredKey;
 pub use members::StoredMember;
+pub use news::{Listener, News};
 pub use pins::{PinSet, StoredPin};
+pub use postgres::Lock;
 pub use replicas::{LEASE, Lease};
 pub use sessions::{SESSION_ENDED, SessionChange};
 pub use switches::{Scope, Switch};
@@ -33,8 +40,8 @@ pub use switches::{Scope, Switch};
 #[derive(Clone)]
 pub struct Store {
     pool: sqlx::AnyPool,
-    /// Its URL, unless it is SQLite.
-    postgres: Option<std::sync::Arc<str>>,
+    /// `None` for SQLite.
+    postgres: Option<std::sync::Arc<postgres::Postgres>>,
 }
 
 type Result<T> = std::result::Result<T, StoreError>;
@@ -42,4 +49,9 @@ type Result<T> = std::result::Result<T, StoreError>;
 pub fn now_ms() -> i64 {
     let since_1970 = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     i64::try_from(since_1970.as_millis()).unwrap_or(i64::MAX)
+}
+
+/// PostgreSQL takes no NUL in text, so text from outside is stored and looked up in this form.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
 }

@@ -12,23 +12,29 @@ pub struct StoredMember {
     pub said_at: i64,
 }
 
+fn member(row: (String, String, String, String, i64)) -> StoredMember {
+    let (issuer, subject, name, standing, said_at) = row;
+    StoredMember { issuer, subject, name, standing, said_at }
+}
+
 impl Store {
     pub async fn members(&self) -> Result<Vec<StoredMember>> {
         let sql = "SELECT issuer, subject, name, standing, said_at FROM members";
-        let member = |(issuer, subject, name, standing, said_at)| StoredMember {
-            issuer,
-            subject,
-            name,
-            standing,
-            said_at,
-        };
         Ok(sqlx::query_as(sql).fetch_all(&self.pool).await?.into_iter().map(member).collect())
     }
 
-    /// A member who is there already keeps their name.
+    pub async fn member(&self, issuer: &str, subject: &str) -> Result<Option<StoredMember>> {
+        let sql = "SELECT issuer, subject, name, standing, said_at FROM members
+                   WHERE issuer = $1 AND subject = $2";
+        let row = sqlx::query_as(sql).bind(issuer).bind(subject).fetch_optional(&self.pool);
+        Ok(row.await?.map(member))
+    }
+
+    /// A member who is there already keeps their name, and what was said of them later.
     pub async fn put_member(&self, member: &StoredMember) -> Result<()> {
         let sql = "INSERT INTO members VALUES ($1, $2, $3, $4, $5) ON CONFLICT (issuer, subject)
-                   DO UPDATE SET standing = excluded.standing, said_at = excluded.said_at";
+                   DO UPDATE SET standing = excluded.standing, said_at = excluded.said_at
+                   WHERE members.said_at <= excluded.said_at";
         let query = sqlx::query(sql).bind(&member.issuer).bind(&member.subject).bind(&member.name);
         query.bind(&member.standing).bind(member.said_at).execute(&self.pool).await?;
         Ok(())

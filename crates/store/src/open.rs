@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::{Result, Store, StoreError, migrations};
 
-const FILE: &str = "trunkline.db";
+pub(crate) const FILE: &str = "trunkline.db";
 
 /// In write-ahead mode readers never wait. The file remembers it.
 const WRITE_AHEAD: &str = "PRAGMA journal_mode = WAL";
@@ -43,7 +43,10 @@ impl Store {
 
     /// Waits for queries under way, and folds the write-ahead log into the file.
     pub async fn close(&self) {
-        self.pool.close().await;
+        match &self.postgres {
+            Some(postgres) => postgres.close(&self.pool).await,
+            None => self.pool.close().await,
+        }
     }
 }
 
@@ -60,7 +63,7 @@ fn create_privately(folder: &Path, path: &Path) -> io::Result<String> {
     url_of(path)
 }
 
-fn url_of(path: &Path) -> io::Result<String> {
+pub(crate) fn url_of(path: &Path) -> io::Result<String> {
     let url = Url::from_file_path(std::path::absolute(path)?)
         .map_err(|()| io::ErrorKind::InvalidInput)?;
     Ok(format!("sqlite://{}", url.path()))

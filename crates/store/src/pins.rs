@@ -25,22 +25,22 @@ pub struct StoredPin {
 }
 
 impl Store {
-    pub async fn pins(&self) -> Result<Vec<PinSet>> {
-        let mut transaction = self.pool.begin().await?;
-        let sql = "SELECT server, holder, digest, item, definition FROM pins ORDER BY pinned_at";
-        let mut pins = HashMap::<(String, String), Vec<_>>::new();
-        for (server, holder, digest, item, definition) in
-            sqlx::query_as(sql).fetch_all(&mut *transaction).await?
-        {
-            pins.entry((server, holder)).or_default().push(StoredPin { digest, item, definition });
+    /// One server's, or every server's.
+    pub async fn pins(&self, server: Option<&str>) -> Result<Vec<PinSet>> {
+        // One statement, since on PostgreSQL a second could see a later state.
+        let sql = "SELECT server, holder, origin, digest, item, definition
+                   FROM pin_holders LEFT JOIN pins USING (server, holder)
+                   WHERE $1 IS NULL OR server = $1 ORDER BY pinned_at";
+        let rows = sqlx::query_as(sql).bind(server).fetch_all(&self.pool).await?;
+        let mut sets = HashMap::<(String, String, String), Vec<_>>::new();
+        for (server, holder, origin, digest, item, definition) in rows {
+            let pins = sets.entry((server, holder, origin)).or_default();
+            if let (Some(digest), Some(item), Some(definition)) = (digest, item, definition) {
+                pins.push(StoredPin { digest, item, definition });
+            }
         }
-        let sql = "SELECT server, holder, origin FROM pin_holders";
-        let holders = sqlx::query_as(sql).fetch_all(&mut *transaction).await?;
-        let set = |(server, holder, origin): (String, String, String)| {
-            let pins = pins.remove(&(server.clone(), holder.clone())).unwrap_or_default();
-            PinSet { server, holder, origin, pins }
-        };
-        Ok(holders.into_iter().map(set).collect())
+        let set = |((server, holder, origin), pins)| PinSet { server, holder, origin, pins };
+        Ok(sets.into_iter().map(set).collect())
     }
 
     /// Does all of this or none: forgets the server's pins of any other origin, removes the

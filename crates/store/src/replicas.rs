@@ -102,7 +102,7 @@ impl Store {
 
     /// This machine's address on the way to the database, of the family of `any`. Nothing is sent.
     pub async fn local_ip(&self, any: IpAddr) -> Result<IpAddr> {
-        let options: PgConnectOptions = self.postgres.as_deref().unwrap_or_default().parse()?;
+        let options: PgConnectOptions = self.postgres.as_ref().map_or("", |it| &it.url).parse()?;
         if options.get_socket().is_some() || options.get_host().starts_with('/') {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }

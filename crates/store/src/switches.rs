@@ -63,7 +63,7 @@ impl Store {
                  ON CONFLICT (server, scope, holder) DO UPDATE SET enabled = excluded.enabled"
             }
         };
-        let query = sqlx::query(sql).bind(server).bind(scope).bind(holder);
+        let query = sqlx::query(sql).bind(server).bind(scope).bind(crate::storable(holder));
         let query =
             enabled.into_iter().fold(query, |query, enabled| query.bind(i64::from(enabled)));
         query.execute(&self.pool).await?;
@@ -77,18 +77,19 @@ mod tests {
 
     #[tokio::test]
     async fn scopes_are_independent_and_last() {
-        let state = tempfile::tempdir().unwrap();
-        let store = Store::open(state.path()).await.unwrap();
-        let (user, profile) = (Scope::User("x".into()), Scope::Profile("x".into()));
-        for scope in [&Scope::Global, &user, &profile] {
-            store.set_switch("git", scope, Some(false)).await.unwrap();
-        }
-        store.set_switch("git", &Scope::Global, Some(true)).await.unwrap();
-        store.set_switch("git", &profile, None).await.unwrap();
-        store.close().await;
+        for database in crate::tests::Database::both() {
+            let store = database.open().await.unwrap();
+            let (user, profile) = (Scope::User("x".into()), Scope::Profile("x".into()));
+            for scope in [&Scope::Global, &user, &profile] {
+                store.set_switch("git", scope, Some(false)).await.unwrap();
+            }
+            store.set_switch("git", &Scope::Global, Some(true)).await.unwrap();
+            store.set_switch("git", &profile, None).await.unwrap();
+            store.close().await;
 
-        let switches = Store::open(state.path()).await.unwrap().switches().await.unwrap();
-        let switch = |scope, enabled| Switch { server: "git".into(), scope, enabled };
-        assert_eq!(switches, [switch(Scope::Global, true), switch(user, false)]);
+            let switches = database.open().await.unwrap().switches().await.unwrap();
+            let switch = |scope, enabled| Switch { server: "git".into(), scope, enabled };
+            assert_eq!(switches, [switch(Scope::Global, true), switch(user, false)]);
+        }
     }
 }

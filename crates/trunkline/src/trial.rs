@@ -3,7 +3,6 @@
 use std::{io, path::Path, sync::Arc};
 
 use servers::{Desired, Fleet, Offer, Server, Settings};
-use store::Store;
 use tempfile::TempDir;
 
 use crate::error::Error;
@@ -60,7 +59,7 @@ impl Trial {
 
 /// What a gateway would start with. Its state is only read.
 pub async fn foresee(config: &config::Config) -> Result<gateway::Setup, Error> {
-    let store = Store::read_only(&config.state_dir).await?;
+    let store = crate::state::read_only(config).await?;
     let setup = gateway::Setup::foresee(Arc::new(config.clone()), store.as_ref()).await;
     if let Some(store) = store {
         store.close().await;

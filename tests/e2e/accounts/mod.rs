@@ -17,7 +17,7 @@ const BOBS: &str = "orange-kettle-1902";
 const CONNECT: &str = "mcp__a__connect";
 const ECHO: &str = "mcp__a__echo";
 
-fn own_account(mock: &Mock) -> &'static str {
+pub fn own_account(mock: &Mock) -> &'static str {
     match mock.transport {
         Transport::Stdio => r#"env = { TOKEN = "${secret:TOKEN}" }"#,
         _ => r#"headers = { X-Token = "${secret:TOKEN}" }"#,
@@ -34,7 +34,7 @@ async fn enter(gateway: &Gateway, key: &str, server: &str, secret: &str) -> Page
     browser.submit(&page, "Save", &[("TOKEN", secret)]).await
 }
 
-async fn connect(gateway: &Gateway, key: &str, secret: &str) {
+pub async fn connect(gateway: &Gateway, key: &str, secret: &str) {
     assert_mentions(&enter(gateway, key, "a", secret).await.text(), &["Connected."]);
 }
 
@@ -53,7 +53,7 @@ fn refuse(mock: &Mock, secret: &'static str) {
 }
 
 /// Its tool `token` says which secret the server was given.
-fn telling(mock: &Mock) -> Mock {
+pub fn telling(mock: &Mock) -> Mock {
     mock.tool("token", |call| async move {
         Reply::text(match call.request.header("x-token") {
             Some(token) => token.to_owned(),

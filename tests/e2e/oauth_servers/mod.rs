@@ -1,6 +1,6 @@
 //! The gateway as an OAuth client of its servers.
 
-mod authority;
+pub mod authority;
 mod grants;
 mod renewal;
 mod signing_in;
@@ -31,7 +31,7 @@ async fn sign_in(gateway: &Gateway, key: &str) -> Page {
     browser.submit(&page, "Sign in to", &[]).await
 }
 
-async fn connect(gateway: &Gateway, authority: &Authority, key: &str, person: &str) {
+pub async fn connect(gateway: &Gateway, authority: &Authority, key: &str, person: &str) {
     authority.state().person = person.into();
     assert_mentions(&sign_in(gateway, key).await.text(), &["Connected."]);
 }

@@ -33,6 +33,7 @@ impl Site {
     /// Browsers name the `Origin` of all that is not a plain read, and a page cannot forge it.
     pub fn admit(&self, method: &Method) -> Result<()> {
         self.gateway.setup().door.check_site(&self.headers)?;
+        self.gateway.check_contact()?;
         let own = self.base.origin().ascii_serialization();
         if method.is_safe() || self.headers.get(header::ORIGIN).is_some_and(|it| *it == own) {
             return Ok(());

@@ -16,6 +16,8 @@ use wire::{Json, User};
 use super::{Claims, IssuerError, claims::Standing};
 use crate::{Credential, Ended, Identity, Proof};
 
+const NAMING_TRIES: usize = 4;
+
 #[derive(Default)]
 pub struct Members {
     state: RwLock<State>,
@@ -78,14 +80,16 @@ impl Members {
         oidc: &Oidc,
         claims: &Claims,
         store: &Store,
-        on_change: impl FnOnce(&User),
+        on_change: impl Fn(&User),
     ) -> Result<Proof, IssuerError> {
         let (issuer, subject, now) = (&oidc.issuer, claims.subject(), now_ms());
         let standing = claims.standing(oidc)?;
         let said_at = claims.time("iat").unwrap_or(now).min(now);
         let _turn = self.writing.lock().await;
-        let name = self.state.write().hear(oidc, claims, &standing, said_at)?;
-        if let Some(name) = name {
+        for tries_left in (0..NAMING_TRIES).rev() {
+            let Some(name) = self.state.write().hear(oidc, claims, &standing, said_at)? else {
+                break;
+            };
             let row = StoredMember {
                 issuer: issuer.clone(),
                 subject: subject.into(),
@@ -93,15 +97,59 @@ impl Members {
                 standing: Json::of(&standing).to_string(),
                 said_at,
             };
-            store.put_member(&row).await.map_err(|error| {
+            let stored = match store.put_member(&row).await {
+                Ok(()) => {
+                    self.take_in(store, Some((issuer, subject)), &on_change).await.map(|()| true)
+                }
+                // Another replica has just given the name away.
+                Err(error) if error.is_clash() && tries_left > 0 => {
+                    self.take_in(store, None, &on_change).await.map(|()| false)
+                }
+                Err(error) => Err(error),
+            };
+            let is_stored = stored.map_err(|error| {
                 tracing::error!(user = row.name, %error, "cannot store a person's sign-in");
                 IssuerError::Unavailable
             })?;
-            let user = self.state.write().put(row);
-            on_change(&user);
+            if is_stored {
+                break;
+            }
         }
         self.vouch(issuer, subject, now)?;
         Ok(Proof::Issuer { issuer: issuer.clone(), subject: subject.into(), at: now })
+    }
+
+    /// Takes in what other replicas have stored: of one issuer's subject, or of everyone.
+    pub async fn reread(
+        &self,
+        store: &Store,
+        only: Option<(&str, &str)>,
+        on_change: impl Fn(&User),
+    ) -> Result<(), StoreError> {
+        let _turn = self.writing.lock().await;
+        self.take_in(store, only, on_change).await
+    }
+
+    async fn take_in(
+        &self,
+        store: &Store,
+        only: Option<(&str, &str)>,
+        on_change: impl Fn(&User),
+    ) -> Result<(), StoreError> {
+        let rows = match only {
+            Some((issuer, subject)) => Vec::from_iter(store.member(issuer, subject).await?),
+            None => store.members().await?,
+        };
+        for row in rows {
+            let is_news = self.state.read().get(&row.issuer, &row.subject).is_none_or(|known| {
+                known.said_at <= row.said_at && Json::of(&known.standing).text() != row.standing
+            });
+            if is_news {
+                let user = self.state.write().put(row);
+                on_change(&user);
+            }
+        }
+        Ok(())
     }
 
     /// For the parts of a [`Proof::Issuer`].

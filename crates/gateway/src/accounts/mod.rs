@@ -3,6 +3,7 @@
 mod link;
 mod list;
 mod oauth;
+mod replicas;
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -126,6 +127,7 @@ impl Gateway {
     ) -> Result<(), AccountError> {
         let server = self.account_server(name)?;
         let key = secrets_key(&server, user);
+        let lock = self.lock_account(user.as_str(), &server).await?;
         // Another server at the same place may ask for others.
         let mut secrets =
             self.accounts.vault.get(&key).as_ref().map(typed_secrets).unwrap_or_default();
@@ -139,6 +141,7 @@ impl Gateway {
             secrets.insert(name.into(), value.to_owned());
         }
         self.accounts.vault.set(key, Some(Json::of(&secrets))).await?;
+        drop(lock);
         self.account_changed(user, &server).await;
         Ok(())
     }
@@ -150,10 +153,20 @@ impl Gateway {
             return self.disconnect_shared(&identity, name).await;
         }
         let (user, server) = (&identity.user, self.account_server(name)?);
-        for (key, _) in self.accounts.vault.at(user.as_str(), &server.place()) {
+        self.remove_account(user.as_str(), &server).await?;
+        self.account_changed(user, &server).await;
+        Ok(())
+    }
+
+    async fn remove_account(
+        &self,
+        holder: &str,
+        server: &config::Server,
+    ) -> Result<(), StoreError> {
+        let _lock = self.lock_account(holder, server).await?;
+        for (key, _) in self.accounts.vault.at(holder, &server.place()) {
             self.accounts.vault.set(key, None).await?;
         }
-        self.account_changed(user, &server).await;
         Ok(())
     }
 
@@ -164,10 +177,11 @@ impl Gateway {
     }
 
     /// Servers at one place share an account, so each of them starts afresh for this person.
-    async fn account_changed(&self, user: &User, changed: &config::Server) {
+    /// Returns those that the person can now use.
+    fn start_afresh(&self, user: &User, place: &str) -> Vec<Arc<servers::Server>> {
         let mut affected = self.fleet.servers();
         affected.retain(|server| {
-            server.config().needs_own_account() && server.config().place() == changed.place()
+            server.config().needs_own_account() && server.config().place() == place
         });
         for server in &affected {
             server.forget(user);
@@ -175,6 +189,11 @@ impl Gateway {
         }
         self.catalogues.invalidate(Some(user));
         affected.retain(|server| self.accounts.is_connected(server.config(), user));
+        affected
+    }
+
+    async fn account_changed(&self, user: &User, changed: &config::Server) {
+        let affected = self.start_afresh(user, &changed.place());
         let failures = join_all(affected.iter().map(|server| server.connect(user))).await;
         self.pins.sights.stored().await;
         for (server, _) in affected.iter().zip(failures).filter(|(_, failure)| failure.is_none()) {

@@ -11,7 +11,7 @@ use store::{
 };
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::Gateway;
+use crate::{Gateway, news::unless_hung};
 
 /// How long rows gather. With the write itself, this is what a crash can lose.
 const GATHER: Duration = Duration::from_millis(100);
@@ -31,7 +31,7 @@ impl Gateway {
                 }
             }
             sleep(if is_failing { RETRY_AFTER } else { GATHER }).await;
-            match (self.audit.flush(&self.store).await, is_failing) {
+            match (unless_hung(self.audit.flush(&self.store)).await, is_failing) {
                 (Ok(()), true) => {
                     tracing::info!("the audit trail is being written again");
                     is_failing = false;
@@ -47,7 +47,7 @@ impl Gateway {
             }
             let is_over = self.audit.stored_bytes.load(Relaxed) > self.config().audit.max_size;
             if (is_over && !is_failing) || prune_at <= Instant::now() {
-                let more = self.prune_audit().await.unwrap_or_else(|error| {
+                let more = unless_hung(self.prune_audit()).await.unwrap_or_else(|error| {
                     tracing::warn!("cannot delete old audit rows: {error}");
                     false
                 });

@@ -17,11 +17,28 @@ impl Gateway {
         match setup.desired(configured(&setup, name)?) {
             Desired::Disabled => Err(ControlError::Disabled(name.into())),
             Desired::AwaitingApproval => Err(ControlError::AwaitingApproval(name.into())),
+            Desired::Enabled if self.store.is_shared() => {
+                self.store.count_restart(name).await?;
+                Ok(self.reread_restarts().await?)
+            }
             Desired::Enabled => {
                 self.fleet.restart(name);
                 Ok(())
             }
         }
+    }
+
+    /// Restarts each server that any replica was told to restart since the last look.
+    pub(crate) async fn reread_restarts(&self) -> Result<(), store::StoreError> {
+        let stored = self.store.restarts().await?;
+        let mut known = self.restarts.lock();
+        for (server, times) in stored {
+            if known.get(&server).is_none_or(|known| *known < times) {
+                self.fleet.restart(&server);
+                known.insert(server, times);
+            }
+        }
+        Ok(())
     }
 
     /// With `save`, the server's own file keeps the decision instead of the store.

@@ -48,10 +48,19 @@ impl Gateway {
 
     async fn admit_member(&self, oidc: &Oidc, claims: &Claims) -> Result<Proof, IssuerError> {
         let members = self.setup().door.members.clone();
-        let on_change = |user: &wire::User| {
-            self.review_tokens();
-            self.catalogues.invalidate(Some(user));
-        };
-        members.admit(oidc, claims, &self.store, on_change).await
+        members.admit(oidc, claims, &self.store, |user| self.member_changed(user)).await
+    }
+
+    pub(crate) async fn reread_members(
+        &self,
+        only: Option<(&str, &str)>,
+    ) -> Result<(), store::StoreError> {
+        let members = self.setup().door.members.clone();
+        members.reread(&self.store, only, |user| self.member_changed(user)).await
+    }
+
+    fn member_changed(&self, user: &wire::User) {
+        self.review_tokens();
+        self.catalogues.invalidate(Some(user));
     }
 }

@@ -41,12 +41,7 @@ struct Hashed {
 
 impl Pins {
     pub async fn load(store: &Store) -> Result<Arc<Self>, StoreError> {
-        let mut books = HashMap::<_, Arc<Book>>::new();
-        for PinSet { server, holder, origin, pins } in store.pins().await? {
-            let book = books.entry(server).or_insert_with(|| Book::new(&origin).into());
-            let edit = Edit { add: pins.into_iter().map(version).collect(), ..Edit::default() };
-            Arc::make_mut(book).apply(Some(holder.as_str()).filter(|it| !it.is_empty()), edit);
-        }
+        let books = books(store.pins(None).await?);
         let (writing, hashed, sights) = Default::default();
         Ok(Arc::new(Self { books: ArcSwap::from_pointee(books), writing, hashed, sights }))
     }
@@ -70,6 +65,40 @@ impl Pins {
 }
 
 impl Gateway {
+    /// Takes in what other replicas have pinned: of one server, or of all.
+    pub(crate) async fn reread_pins(&self, only: Option<&str>) -> Result<(), StoreError> {
+        let _turn = self.pins.writing.lock().await;
+        self.take_in_pins(only).await
+    }
+
+    /// Keeps other replicas from a server's pins, and reads what they stored. The caller holds `writing`.
+    async fn lock_pins(&self, server: &str) -> Result<store::Lock, StoreError> {
+        let lock = self.lock(&format!("pins {server}")).await?;
+        if self.store.is_shared() {
+            self.take_in_pins(Some(server)).await?;
+        }
+        Ok(lock)
+    }
+
+    async fn take_in_pins(&self, only: Option<&str>) -> Result<(), StoreError> {
+        let (mut stored, config) = (books(self.store.pins(only).await?), self.config());
+        // While a new command or URL is rolled out, each replica keeps the pins of the one that it runs.
+        stored.retain(|name, book| {
+            let own = config.server(name).map(|server| server.origin());
+            own.is_none_or(|own| book.origin == own || self.pins.book(name).origin != own)
+        });
+        self.put_books(stored);
+        Ok(())
+    }
+
+    fn put_books(&self, new: impl IntoIterator<Item = (String, Arc<Book>)>) {
+        let mut books = HashMap::clone(&self.pins.books.load());
+        books.extend(new);
+        self.pins.books.store(books.into());
+        self.catalogues.invalidate(None);
+        self.status_changed.send_replace(());
+    }
+
     /// Stores an edit of `book`, and then puts it in force. The caller holds `writing`.
     async fn write_pins(
         &self,
@@ -87,14 +116,21 @@ impl Gateway {
         let remove: Vec<_> = edit.remove.iter().map(|version| version.digest.as_str()).collect();
         self.store.change_pins(&add, &remove).await?;
 
-        let (mut books, mut book) = (HashMap::clone(&self.pins.books.load()), book.clone());
+        let mut book = book.clone();
         book.apply(holder, edit);
-        books.insert(server.into(), book.into());
-        self.pins.books.store(books.into());
-        self.catalogues.invalidate(None);
-        self.status_changed.send_replace(());
+        self.put_books([(server.into(), book.into())]);
         Ok(())
     }
+}
+
+fn books(sets: Vec<PinSet>) -> HashMap<String, Arc<Book>> {
+    let mut books = HashMap::<_, Arc<Book>>::new();
+    for PinSet { server, holder, origin, pins } in sets {
+        let book = books.entry(server).or_insert_with(|| Book::new(&origin).into());
+        let edit = Edit { add: pins.into_iter().map(version).collect(), ..Edit::default() };
+        Arc::make_mut(book).apply(Some(holder.as_str()).filter(|it| !it.is_empty()), edit);
+    }
+    books
 }
 
 fn stored(version: &Version) -> StoredPin {

@@ -91,6 +91,8 @@ impl Gateway {
         digest: &str,
     ) -> Result<Vec<PinChange>, ControlError> {
         let _turn = self.pins.writing.lock().await;
+        self.config().server(name).ok_or_else(|| ControlError::UnknownServer(name.into()))?;
+        let _lock = self.lock_pins(name).await?;
         let checks = self.checks(name);
         let shown = self.review(name, &checks)?;
         let is_all = shown.digest() == digest;

@@ -9,7 +9,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use policy::{Book, Hold, Version};
+use policy::{Book, Edit, Hold, Version};
 use servers::Offer;
 use store::StoreError;
 use tokio::{
@@ -18,7 +18,8 @@ use tokio::{
 };
 use wire::User;
 
-use crate::{Gateway, control::on_disk};
+use super::Check;
+use crate::{Gateway, control::on_disk, news::unless_hung};
 
 /// How long a request waits for the store. After that it does without what is still unpinned.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -86,7 +87,7 @@ impl Gateway {
                 // A later offer must not be pinned ahead of one that failed.
                 if failed.iter().any(|earlier| earlier.server == sight.server) {
                     failed.push(sight);
-                } else if let Err(error) = self.pin(&sight).await {
+                } else if let Err(error) = unless_hung(self.pin(&sight)).await {
                     tracing::error!(server = &*sight.server, %error, "cannot store pins, so what is new stays withheld");
                     failed.push(sight);
                 }
@@ -108,9 +109,22 @@ impl Gateway {
             return Ok(());
         };
         let _turn = self.pins.writing.lock().await;
+        let mut lesson = self.learn(&config, sight).await;
+        let mut _lock = None;
+        if lesson.is_some() && self.store.is_shared() {
+            // Another replica may have seen the server first, and then its pins stand.
+            _lock = Some(self.lock_pins(&config.name).await?);
+            lesson = self.learn(&config, sight).await;
+        }
+        let Some((check, edit)) = lesson else { return Ok(()) };
+        self.write_pins(&config.name, &check.book, check.holder(), edit).await
+    }
+
+    /// What is to be pinned of a sight, and in which book.
+    async fn learn(&self, config: &Arc<config::Server>, sight: &Sight) -> Option<(Check, Edit)> {
         let (pins, server, seen) = (self.pins.clone(), config.clone(), sight.clone());
         let check = on_disk(move || pins.check(&server, seen.user.as_ref(), &seen.offer)).await;
-        let Some(check) = check else { return Ok(()) };
+        let mut check = check?;
 
         let is_held = |it: &&Arc<Version>| check.judge(it).is_some_and(|it| it != Hold::Unstored);
         if let count @ 1.. = check.offered().filter(is_held).count() {
@@ -126,11 +140,10 @@ impl Gateway {
                 other.offers(version) && other.judge(version).is_some_and(|it| it != Hold::Unstored)
             })
         };
-        let fresh = Book::new(&sight.offer.origin);
-        let book = if check.is_outdated { &fresh } else { &check.book };
-        match book.learn(check.mode, check.holder(), check.offered(), is_suspect) {
-            Some(edit) => self.write_pins(&config.name, book, check.holder(), edit).await,
-            None => Ok(()),
+        if check.is_outdated {
+            check.book = Book::new(&sight.offer.origin).into();
         }
+        let edit = check.book.learn(check.mode, check.holder(), check.offered(), is_suspect)?;
+        Some((check, edit))
     }
 }

@@ -99,6 +99,8 @@ impl Gateway {
 
     /// Ends the tokens, streams and calls of each grant that has left the store, whoever removed it.
     pub async fn recheck_grants(&self) -> Result<(), StoreError> {
+        // A lookup under way may have read a grant just before it went.
+        drop(self.revoking.write().await);
         // Taken first, so that a grant made meanwhile is not mistaken for one that is gone.
         let in_use = self.tokens.grants_in_use();
         if !in_use.is_empty() {

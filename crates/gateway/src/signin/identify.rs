@@ -18,6 +18,7 @@ impl Gateway {
         headers: &HeaderMap,
         resource: Resource<'_>,
     ) -> Result<Credential, TurnedAway> {
+        self.check_contact()?;
         let Some(presented) = bearer(headers)? else { return self.setup.load().door.stranger() };
         let hash = auth::hash(presented);
         if let Some(key) = self.setup.load().door.keys.identify_hashed(&hash) {

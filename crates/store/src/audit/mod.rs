@@ -18,15 +18,12 @@ pub use read::{Cursor, Filter, Page};
 pub use row::{Facts, Kind, Label, Outcome, Row};
 pub use write::Batch;
 
+use crate::storable;
+
 /// A block belongs to the segment of its first id.
 const SEGMENT: i64 = 1024;
 const MINUTE: i64 = 60_000;
 
 fn minute_of(at: i64) -> i64 {
     at - at.rem_euclid(MINUTE)
-}
-
-/// PostgreSQL takes no NUL in text, and one refused row would hold up all that follow it.
-fn storable(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::Store;
+use crate::{Store, tests::Database};
 
 fn row(user: &'static str, tool: &'static str, at: i64) -> Row<'static> {
     let label = Label { user, tool, server: "git", ..Label::default() };
@@ -13,12 +13,6 @@ fn batch(rows: &[Row<'_>], per_block: usize) -> Batch {
         chunk
     };
     Batch::new(rows.chunks(per_block).map(pack).collect())
-}
-
-async fn open() -> (tempfile::TempDir, Store) {
-    let state = tempfile::tempdir().unwrap();
-    let store = Store::open(state.path()).await.unwrap();
-    (state, store)
 }
 
 async fn ids(store: &Store, filter: &Filter, from: fn(i64) -> Cursor, start: i64) -> Vec<i64> {
@@ -38,78 +32,86 @@ async fn counted(store: &Store) -> i64 {
 
 #[tokio::test]
 async fn paging_either_way_agrees_with_a_plain_search() {
-    let (_state, store) = open().await;
-    let mut random = fastrand::Rng::with_seed(5);
-    let mut rows = Vec::new();
-    for per_block in [1, 1024, 7, 700, 3] {
-        let mut next = |at| {
-            let user = if random.u32(..900) == 0 { "rare" } else { "alice" };
-            let tool = ["log", "push", "nul\0", "nul\u{fffd}"][random.usize(..4)];
-            // Replicas' clocks differ, so times are only roughly in order.
-            row(user, tool, at * 100 + random.i64(0..90_000))
-        };
-        let more: Vec<_> = (rows.len() as i64..).take(1100).map(&mut next).collect();
-        store.append_audit(&mut batch(&more, per_block)).await.unwrap();
-        rows.extend(more);
-    }
-    assert_eq!(counted(&store).await, 5500);
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut rows = Vec::new();
+        for per_block in [1, 1024, 7, 700, 3] {
+            let mut next = |at| {
+                let user = if random.u32(..900) == 0 { "rare" } else { "alice" };
+                let tool = ["log", "push", "nul\0", "nul\u{fffd}"][random.usize(..4)];
+                // Replicas' clocks differ, so times are only roughly in order.
+                row(user, tool, at * 100 + random.i64(0..90_000))
+            };
+            let more: Vec<_> = (rows.len() as i64..).take(1100).map(&mut next).collect();
+            store.append_audit(&mut batch(&more, per_block)).await.unwrap();
+            rows.extend(more);
+        }
+        assert_eq!(counted(&store).await, 5500);
 
-    for filter in [
-        Filter::default(),
-        Filter { user: Some("rare".into()), ..Filter::default() },
-        Filter { tool: Some("nul\0".into()), since: Some(200_500), ..Filter::default() },
-        Filter { since: Some(130_001), until: Some(310_007), ..Filter::default() },
-    ] {
-        let is_wanted = |Row { label, facts }: &Row<'_>| {
-            filter.user.as_ref().is_none_or(|user| user == label.user)
-                && filter.tool.as_ref().is_none_or(|tool| tool == label.tool)
-                && filter.since.is_none_or(|since| facts.at >= since)
-                && filter.until.is_none_or(|until| facts.at < until)
-        };
-        let wanted = (1..).zip(&rows).filter(|(_, row)| is_wanted(row)).map(|(id, _)| id);
-        let mut wanted: Vec<i64> = wanted.collect();
-        assert!(!wanted.is_empty());
-        assert_eq!(ids(&store, &filter, Cursor::After, 0).await, wanted, "{filter:?}");
-        wanted.reverse();
-        assert_eq!(ids(&store, &filter, Cursor::Before, i64::MAX).await, wanted, "{filter:?}");
+        for filter in [
+            Filter::default(),
+            Filter { user: Some("rare".into()), ..Filter::default() },
+            Filter { tool: Some("nul\0".into()), since: Some(200_500), ..Filter::default() },
+            Filter { since: Some(130_001), until: Some(310_007), ..Filter::default() },
+        ] {
+            let is_wanted = |Row { label, facts }: &Row<'_>| {
+                filter.user.as_ref().is_none_or(|user| user == label.user)
+                    && filter.tool.as_ref().is_none_or(|tool| tool == label.tool)
+                    && filter.since.is_none_or(|since| facts.at >= since)
+                    && filter.until.is_none_or(|until| facts.at < until)
+            };
+            let wanted = (1..).zip(&rows).filter(|(_, row)| is_wanted(row)).map(|(id, _)| id);
+            let mut wanted: Vec<i64> = wanted.collect();
+            assert!(!wanted.is_empty());
+            assert_eq!(ids(&store, &filter, Cursor::After, 0).await, wanted, "{filter:?}");
+            wanted.reverse();
+            assert_eq!(ids(&store, &filter, Cursor::Before, i64::MAX).await, wanted, "{filter:?}");
+        }
     }
 }
 
 #[tokio::test]
 async fn a_batch_that_is_written_again_is_stored_once() {
-    let (_state, store) = open().await;
-    let mut first = batch(&[row("alice", "log", 1)], 1);
-    store.append_audit(&mut first).await.unwrap();
-    store.append_audit(&mut batch(&[row("bob", "log", 2)], 1)).await.unwrap();
-    store.append_audit(&mut first).await.unwrap();
-    assert_eq!(ids(&store, &Filter::default(), Cursor::After, 0).await, [1, 2]);
-    assert_eq!(counted(&store).await, 2);
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        let mut first = batch(&[row("alice", "log", 1)], 1);
+        store.append_audit(&mut first).await.unwrap();
+        store.append_audit(&mut batch(&[row("bob", "log", 2)], 1)).await.unwrap();
+        store.append_audit(&mut first).await.unwrap();
+        assert_eq!(ids(&store, &Filter::default(), Cursor::After, 0).await, [1, 2]);
+        assert_eq!(counted(&store).await, 2);
+    }
 }
 
 #[tokio::test]
 async fn a_batch_that_failed_half_way_leaves_nothing_and_can_be_retried() {
-    let (_state, store) = open().await;
-    let run = async |sql| sqlx::raw_sql(sql).execute(&store.pool).await.unwrap();
-    let mut rows = batch(&[row("alice", "log", 1)], 1);
-    run("ALTER TABLE audit_totals RENAME TO away").await;
-    store.append_audit(&mut rows).await.unwrap_err();
-    run("ALTER TABLE away RENAME TO audit_totals").await;
-    store.append_audit(&mut rows).await.unwrap();
-    assert_eq!(ids(&store, &Filter::default(), Cursor::After, 0).await, [1]);
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        let run = async |sql| sqlx::raw_sql(sql).execute(&store.pool).await.unwrap();
+        let mut rows = batch(&[row("alice", "log", 1)], 1);
+        run("ALTER TABLE audit_totals RENAME TO away").await;
+        store.append_audit(&mut rows).await.unwrap_err();
+        run("ALTER TABLE away RENAME TO audit_totals").await;
+        store.append_audit(&mut rows).await.unwrap();
+        assert_eq!(ids(&store, &Filter::default(), Cursor::After, 0).await, [1]);
+    }
 }
 
 #[tokio::test]
 async fn the_oldest_rows_go_by_age_and_by_size() {
-    let (_state, store) = open().await;
-    let rows: Vec<_> = (0..3000).map(|minute| row("alice", "log", minute * MINUTE)).collect();
-    let weight = store.append_audit(&mut batch(&rows, 2)).await.unwrap();
-    let left = async || ids(&store, &Filter::default(), Cursor::After, 0).await;
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        let rows: Vec<_> = (0..3000).map(|minute| row("alice", "log", minute * MINUTE)).collect();
+        let weight = store.append_audit(&mut batch(&rows, 2)).await.unwrap();
+        let left = async || ids(&store, &Filter::default(), Cursor::After, 0).await;
 
-    while store.prune_audit(1500 * MINUTE, weight).await.unwrap() {}
-    assert_eq!(left().await, (1501..=3000).collect::<Vec<_>>());
-    assert_eq!(counted(&store).await, 1500);
+        while store.prune_audit(1500 * MINUTE, weight).await.unwrap() {}
+        assert_eq!(left().await, (1501..=3000).collect::<Vec<_>>());
+        assert_eq!(counted(&store).await, 1500);
 
-    while store.prune_audit(0, weight / 10).await.unwrap() {}
-    let left = left().await;
-    assert!((290..=300).contains(&left.len()) && left.last() == Some(&3000), "{left:?}");
+        while store.prune_audit(0, weight / 10).await.unwrap() {}
+        let left = left().await;
+        assert!((290..=300).contains(&left.len()) && left.last() == Some(&3000), "{left:?}");
+    }
 }

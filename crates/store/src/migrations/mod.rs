@@ -12,13 +12,15 @@ const STEPS: &[&str] = &[
     include_str!("006_grants.sql"),
     include_str!("007_members.sql"),
     include_str!("008_replicas.sql"),
+    include_str!("009_shared_state.sql"),
 ];
 
 pub async fn apply(store: &Store) -> Result<()> {
     let mut transaction = store.pool.begin().await?;
     if store.is_shared() {
         // Replicas may start together.
-        let turn = "SELECT pg_advisory_xact_lock(hashtext('trunkline migrations'))::text";
+        let turn = "SET LOCAL statement_timeout = 0;
+                    SELECT pg_advisory_xact_lock(hashtext('trunkline migrations'))::text";
         sqlx::raw_sql(turn).execute(&mut *transaction).await?;
     }
     let create = "CREATE TABLE IF NOT EXISTS migrations (step BIGINT PRIMARY KEY, applied_at BIGINT NOT NULL)";
@@ -34,20 +36,28 @@ pub async fn apply(store: &Store) -> Result<()> {
         record.execute(&mut *transaction).await?;
         sqlx::raw_sql(*sql).execute(&mut *transaction).await?;
     }
+    if store.is_shared() && !missing.is_empty() {
+        sqlx::raw_sql(include_str!("news.sql")).execute(&mut *transaction).await?;
+    }
     Ok(transaction.commit().await?)
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::Store;
+    use crate::{Store, tests::Database};
 
     #[tokio::test]
     async fn a_database_from_a_newer_release_is_refused_by_name() {
-        let state = tempfile::tempdir().unwrap();
-        let store = Store::open(state.path()).await.unwrap();
-        sqlx::raw_sql("INSERT INTO migrations VALUES (999, 0)").execute(&store.pool).await.unwrap();
-        let error = Store::open(state.path()).await.err().unwrap().to_string();
-        assert!(error.contains("trunkline.db") && error.contains("newer release"), "{error}");
+        for database in Database::both() {
+            let store = database.open().await.unwrap();
+            sqlx::raw_sql("INSERT INTO migrations VALUES (999, 0)")
+                .execute(&store.pool)
+                .await
+                .unwrap();
+            let error = database.open().await.err().unwrap().to_string();
+            let name = if store.is_shared() { "PostgreSQL" } else { "trunkline.db" };
+            assert!(error.contains(name) && error.contains("newer release"), "{error}");
+        }
     }
 
     #[tokio::test]

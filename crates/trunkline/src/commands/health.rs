@@ -26,7 +26,7 @@ pub fn run(args: Args) -> Result<(), Error> {
                 code,
                 ..
             } => {
-                let message = "the gateway is not ready: it is starting or stopping".into();
+                let message = "the gateway is not ready: it is starting or stopping, or has lost its database".into();
                 ApiError::Refused { status, code, message }
             }
             other => other,

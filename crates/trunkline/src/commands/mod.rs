@@ -16,6 +16,7 @@ mod pins;
 mod policy;
 mod serve;
 mod servers;
+mod state;
 mod tools;
 
 use std::path::PathBuf;
@@ -61,6 +62,9 @@ pub enum Command {
     Accounts(accounts::Args),
     /// Search, follow and export the audit trail
     Audit(audit::Args),
+    /// Back up the SQLite database, or move it to PostgreSQL
+    #[command(subcommand)]
+    State(state::Action),
     /// Run one of the servers of `serve --demo`, over stdio
     #[command(hide = true)]
     DemoServer(demo_server::Args),
@@ -85,6 +89,7 @@ impl Command {
             Self::Keys(args) => keys::run(args),
             Self::Accounts(args) => accounts::run(args),
             Self::Audit(args) => audit::run(args),
+            Self::State(action) => state::run(action),
             Self::DemoServer(args) => demo_server::run(args),
         }
     }

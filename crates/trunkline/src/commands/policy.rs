@@ -6,7 +6,6 @@ use admin::types::policy::{Explain, Explanation};
 use futures_util::future::join_all;
 use http::Method;
 use servers::Desired;
-use store::Store;
 use wire::{Json, schema};
 
 use super::call::Arguments;
@@ -70,7 +69,7 @@ async fn from_file(path: PathBuf, args: &Args, given: Arguments) -> Result<Expla
     let setup = Arc::new(trial::foresee(&config).await?);
     let mut enabled = config.servers.clone();
     enabled.retain(|server| setup.desired(server) == Desired::Enabled);
-    let store = Store::read_only(&config.state_dir).await?;
+    let store = crate::state::read_only(&config).await?;
     let trial = Trial::start(&config, enabled.clone())?;
     let work = async {
         let mut servers = Vec::new();

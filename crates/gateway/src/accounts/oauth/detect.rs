@@ -71,5 +71,5 @@ impl Accounts {
 /// With other headers it might not have asked.
 fn key_of(server: &config::Server) -> Option<AccountKey> {
     let Ok(Launch::Http(http)) = &server.launch else { return None };
-    Some(note_key("detected", &http.digest()))
+    Some(note_key(super::DETECTED, &http.digest()))
 }

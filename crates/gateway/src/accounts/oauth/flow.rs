@@ -148,9 +148,7 @@ impl Gateway {
     /// Forgets the account that everyone shares.
     pub(crate) async fn disconnect_shared(&self, by: &Identity, server: &str) -> Result<(), AccountError> {
         let (server, holder) = self.sign_in_at(by, server)?;
-        for (key, _) in self.accounts.vault.at(holder, &server.place()) {
-            self.accounts.vault.set(key, None).await?;
-        }
+        self.remove_account(holder, &server).await?;
         self.shared_account_changed(&server).await;
         Ok(())
     }
@@ -180,6 +178,7 @@ impl Gateway {
     ) -> Result<(), OAuthError> {
         let purse = self.accounts.oauth.purse(holder, server);
         let mut turn = purse.turn.lock().await;
+        let _lock = self.lock_account(holder, server).await?;
         tokens.is_second_try = self.accounts.tokens(holder, server).is_some_and(|earlier| {
             earlier.challenge.as_ref().is_some_and(|it| it.lacks_scope && earlier.cover(it))
         });
@@ -194,14 +193,20 @@ impl Gateway {
     }
 
     async fn shared_account_changed(&self, changed: &config::Server) {
-        for server in self.fleet.servers() {
-            if server.config().sign_in() == SignIn::Shared
-                && server.config().place() == changed.place()
-            {
-                self.fleet.restart(server.name());
-                server.settled().await;
-            }
+        for server in self.restart_sharers(&changed.place()) {
+            server.settled().await;
         }
+    }
+
+    /// Restarts and returns the servers that use the shared account at this place.
+    pub(in crate::accounts) fn restart_sharers(&self, place: &str) -> Vec<Arc<servers::Server>> {
+        let mut sharers = self.fleet.servers();
+        sharers
+            .retain(|it| it.config().sign_in() == SignIn::Shared && it.config().place() == place);
+        for server in &sharers {
+            self.fleet.restart(server.name());
+        }
+        sharers
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Tokens {
     pub challenge: Option<Challenge>,
     /// Whether they come from asking a second time for the same scopes.
     pub is_second_try: bool,
+    /// A refresh keeps it.
+    pub signed_in_at: i64,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +92,7 @@ impl Counter {
             scopes,
             challenge: None,
             is_second_try: false,
+            signed_in_at: store::now_ms(),
         };
         let is_bound = issued.token_type.is_some_and(|kind| kind.eq_ignore_ascii_case("dpop"));
         if is_bound || tokens.access.is_empty() || tokens.header().is_none() {

@@ -30,7 +30,9 @@ use super::Accounts;
 use crate::Gateway;
 
 /// The holder of what is nobody's own.
-const EVERYONE: &str = "";
+pub(super) const EVERYONE: &str = "";
+/// The kind of the note that a server asks for OAuth.
+pub(super) const DETECTED: &str = "detected";
 
 #[derive(Default)]
 pub(crate) struct OAuth {
@@ -83,6 +85,12 @@ impl Accounts {
         let mut stored = self.vault.at(holder, &server.place()).into_iter();
         stored.find_map(|(key, tokens)| is_wanted(&key).then(|| tokens.decode().ok())?)
     }
+}
+
+/// Whether both are tokens, and come from one sign-in.
+pub(super) fn is_same_sign_in(one: &wire::Json, other: &wire::Json) -> bool {
+    let time = |tokens: &wire::Json| Some(tokens.decode::<Tokens>().ok()?.signed_in_at);
+    time(one).is_some_and(|one| time(other) == Some(one))
 }
 
 /// For what the gateway notes for itself in the vault. No server's place has a space in it.

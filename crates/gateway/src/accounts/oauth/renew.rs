@@ -55,12 +55,23 @@ impl Gateway {
     ) -> Result<Tokens, NoToken> {
         let mut turn = purse.turn.lock().await;
         let is_minted = server.sign_in() == SignIn::None;
+        let now = store::now_ms();
+        let is_due = |it: &Tokens| it.refresh.is_some() && it.renew_at <= now;
+        let stored = if is_minted { None } else { self.accounts.tokens(holder, server) };
+        // Another replica may be refreshing them, or may have done so.
+        let _lock = match stored.filter(|it| rejected.is_some() || is_due(it)) {
+            Some(tokens) => match self.lock_account(holder, server).await {
+                Ok(lock) => Some(lock),
+                Err(_) if rejected.is_none() && now < tokens.ends_at => return Ok(tokens),
+                Err(error) => return Err(no_token(error.into())),
+            },
+            None => None,
+        };
         let mut held = match &turn.minted {
             _ if !is_minted => Some(self.accounts.tokens(holder, server).ok_or(NoToken::SignIn)?),
             Some((settings, tokens)) if *settings == server.oauth => Some(tokens.clone()),
             _ => None,
         };
-        let now = store::now_ms();
         // Whoever had the turn before may have replaced it.
         let rejected = rejected
             .filter(|it| held.as_ref().and_then(Tokens::header).as_ref() == Some(&it.token));
@@ -114,6 +125,7 @@ impl Gateway {
                 // What the server found lacking is still to be asked for.
                 new.challenge = old.challenge.clone();
                 new.is_second_try = old.is_second_try;
+                new.signed_in_at = old.signed_in_at;
                 (new, Ok(()))
             }
             Err(error) if error.is_passing() => return Err(no_token(error)),

@@ -97,6 +97,7 @@ impl From<Refusal> for Response<Body> {
         let message = Message::encode_response(refusal.id().unwrap_or(&Json::NULL), &Err(error));
         let mut response = json(refusal.status(), message);
         let (name, value) = match refusal {
+            Refusal::Door(TurnedAway::CutOff) => (header::RETRY_AFTER, "1"),
             Refusal::Door(turned_away) => match turned_away.challenge() {
                 Some(challenge) => (header::WWW_AUTHENTICATE, challenge),
                 None => return response,

@@ -1,14 +1,14 @@
 //! The calls that wait for someone to decide through the API. The store settles every race; lists and
 //! waiting calls read a copy of it that each change renews.
 
-use std::{future::pending, sync::Arc};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
 use auth::Identity;
 use store::{StoreError, StoredApproval};
 use tokio::{
     sync::{Mutex, oneshot, watch},
-    time::{Instant, sleep_until},
+    time::{Instant, sleep, sleep_until},
 };
 use wire::{
     Json, User,
@@ -20,6 +20,10 @@ use crate::Gateway;
 
 /// The purpose of the seal on stored arguments.
 const ARGUMENTS: &str = "approval arguments";
+
+/// How often a replica says that a call still waits, and the silence after which it is taken for dead.
+const HOLD_EVERY: Duration = Duration::from_secs(2);
+const ABANDONED_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Queue {
@@ -95,7 +99,17 @@ impl Gateway {
         Ok(waiting)
     }
 
-    async fn renew_queue(&self) -> Result<(), StoreError> {
+    /// Removes the rows of replicas that have died, once the living have had time to hold theirs again.
+    pub(crate) async fn sweep_queue(&self, in_contact_for: Duration) -> Result<(), StoreError> {
+        let before = store::now_ms() - ABANDONED_AFTER.as_millis() as i64;
+        let has_old = self.approvals.rows.load().iter().any(|row| row.created_at < before);
+        if has_old && in_contact_for >= ABANDONED_AFTER {
+            self.store.clear_approvals(before).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn renew_queue(&self) -> Result<(), StoreError> {
         let _turn = self.approvals.renewing.lock().await;
         self.approvals.rows.store(self.store.approvals().await?.into());
         self.approvals.changed.send_replace(());
@@ -157,7 +171,15 @@ impl Gateway {
                 let _ = changes.changed().await;
             }
         };
+        let keep_held = async {
+            loop {
+                sleep(HOLD_EVERY).await;
+                // A failure is that of the whole database, which is logged once elsewhere.
+                let _ = self.store.hold_approval(id).await;
+            }
+        };
         tokio::select! {
+            () = keep_held, if self.store.is_shared() => {}
             () = decided => {}
             () = reply.closed() => {}
             () = sleep_until(deadline) => {}
