@@ -37,7 +37,7 @@ pub async fn withholds(gateway: &Gateway, count: usize) -> Value {
     pins
 }
 
-pub async fn description(client: &Client) -> Option<String> {
+async fn description(client: &Client) -> Option<String> {
     let tool = client.list(List::Tools).await.into_iter().find(|tool| tool["name"] == READ)?;
     Some(tool["description"].as_str().unwrap().into())
 }

@@ -83,6 +83,7 @@ async fn serve(
     let (socket, address) = listener::bind(config.listen)?;
     let sealer = sealer(&config).map_err(Error::io("load the secret"))?;
     let store = state::open(&config).await?;
+    state::create_folder(&config)?;
     auth::Keys::check_config(&config, &store.keys().await?)?;
     let minted = auth::first_keys(&config, &store).await?;
 

@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     approvals::{ASK, approve, queue_of, queued},
     oauth::app::{App, text},
-    pins::{describe, description, withholds},
+    pins::{describe, withholds},
     steering::{WAIT, processes},
     workspaces,
 };
@@ -68,15 +68,19 @@ async fn of_two_first_sights_one_is_pinned_and_accepting_reaches_both() {
         setup.table("[servers.a]\ncommand = 'sh'\nargs = ['server.sh']\ncwd = '.'\nshare = 'everyone'\nsandbox = false")
     });
     let (one, other) = tokio::join!(setups[0].start(), setups[1].start());
-    let (gateways, mut served) = ([one, other], Vec::new());
-    for gateway in &gateways {
-        let client = gateway.client(ALICE, STATELESS).await;
-        client.sees_tool("mcp__a__stable").await;
-        served.push(description(&client).await.is_some());
-    }
-    assert!(served[0] != served[1], "{served:?}");
+    let (gateways, mut loser) = ([one, other], None);
+    eventually("one to withhold its own", async || {
+        for (at, gateway) in gateways.iter().enumerate() {
+            if gateway.admin().get("/pins/a").await["changes"][0]["reason"] == "changed" {
+                loser = Some(at);
+            }
+        }
+        loser.is_some()
+    })
+    .await;
+    let (winner, loser) = (1 - loser.unwrap(), loser.unwrap());
+    withholds(&gateways[winner], 0).await;
 
-    let (winner, loser) = (usize::from(served[1]), usize::from(served[0]));
     describe(&mocks[winner], words[loser]).announce(List::Tools);
     withholds(&gateways[winner], 1).await;
     let digest = withholds(&gateways[loser], 1).await["digest"].take();
