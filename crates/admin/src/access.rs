@@ -6,7 +6,7 @@ use auth::{Credential, Identity};
 use axum::{
     body::Body,
     extract::{FromRequestParts, Request, State},
-    http::{HeaderMap, header, request::Parts},
+    http::{HeaderMap, Method, header, request::Parts},
     middleware::Next,
     response::Response,
 };
@@ -15,6 +15,7 @@ use gateway::{Caller, Gateway, TurnedAway};
 
 use crate::{
     error::{Error, Result},
+    pages::{Site, Visitor},
     record::Record,
 };
 
@@ -31,11 +32,18 @@ pub struct User {
 pub struct Admin(pub User);
 
 impl User {
-    fn admit(gateway: &Gateway, headers: &HeaderMap) -> Result<Self> {
+    /// By their key, or else by the cookie of the pages.
+    fn admit(gateway: &Arc<Gateway>, method: &Method, headers: &HeaderMap) -> Result<Self> {
         let door = &gateway.setup().door;
         door.check_site(headers)?;
         gateway.check_contact()?;
-        let credential = door.identify(headers)?;
+        let site = Site::new(gateway.clone(), headers);
+        let visitor = Visitor::of(&site).filter(|_| !headers.contains_key(header::AUTHORIZATION));
+        let credential = match visitor {
+            Some(visitor) if site.is_own_page(method) => visitor.credential,
+            Some(_) => return Err(Error::OtherSite),
+            None => door.identify(headers)?,
+        };
         Ok(Self { identity: credential.identity(), credential, headers: headers.clone() })
     }
 
@@ -53,8 +61,9 @@ impl User {
     }
 
     /// False once the credential is no longer valid, or grants anything other than it did.
-    pub fn is_current(&self, gateway: &Gateway) -> bool {
-        Self::admit(gateway, &self.headers).is_ok_and(|now| now.identity == self.identity)
+    pub fn is_current(&self, gateway: &Arc<Gateway>) -> bool {
+        Self::admit(gateway, &Method::GET, &self.headers)
+            .is_ok_and(|now| now.identity == self.identity)
     }
 }
 
@@ -64,7 +73,7 @@ pub async fn admit(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let user = User::admit(&gateway, request.headers())?;
+    let user = User::admit(&gateway, request.method(), request.headers())?;
     Record::of(&request).inspect(|record| record.set_user(user.name()));
     // Everything else here looks or acts beyond one profile.
     if !user.identity.may_use(None) && request.uri().path().split('/').nth(1) != Some("keys") {

@@ -21,6 +21,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     TurnedAway(#[from] TurnedAway),
+    #[error("a change by cookie must come from the gateway's own pages")]
+    OtherSite,
     #[error("only an admin may {0}")]
     NotAdmin(&'static str),
     #[error("a key that is confined to profiles may use only /api/keys")]
@@ -70,6 +72,7 @@ impl Error {
             Self::TurnedAway(why @ TurnedAway::Origin(_)) => (why.status(), "wrong_origin"),
             Self::TurnedAway(why @ TurnedAway::CutOff) => (why.status(), "no_database"),
             Self::TurnedAway(why) => (why.status(), "unauthorized"),
+            Self::OtherSite => (StatusCode::FORBIDDEN, "wrong_origin"),
             Self::NotAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
             Self::Confined => (StatusCode::FORBIDDEN, "confined"),
             Self::NoSuchPath => (StatusCode::NOT_FOUND, "not_found"),

@@ -6,6 +6,7 @@
 mod assets;
 mod callback;
 mod connect;
+mod console;
 mod error;
 mod person;
 mod signin;
@@ -41,6 +42,7 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
     Router::new()
         .merge(callback::routes())
         .merge(connect::routes())
+        .merge(console::routes())
         .merge(signin::routes())
         .merge(crate::oauth::authorize::routes())
         .layer(DefaultBodyLimit::max(input::MAX_BODY))

@@ -38,7 +38,7 @@ struct Fields {
 }
 
 fn home() -> String {
-    "/connect".into()
+    "/console".into()
 }
 
 #[derive(Template)]

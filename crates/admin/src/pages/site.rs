@@ -30,15 +30,18 @@ impl Site {
         Self { base: gateway.base_url_for(headers), gateway, headers: headers.clone() }
     }
 
-    /// Browsers name the `Origin` of all that is not a plain read, and a page cannot forge it.
     pub fn admit(&self, method: &Method) -> Result<()> {
         self.gateway.setup().door.check_site(&self.headers)?;
         self.gateway.check_contact()?;
+        self.is_own_page(method)
+            .then_some(())
+            .ok_or_else(|| PageError::OtherSite(self.base.clone()))
+    }
+
+    /// Browsers name the `Origin` of all that is not a plain read, and a page cannot forge it.
+    pub fn is_own_page(&self, method: &Method) -> bool {
         let own = self.base.origin().ascii_serialization();
-        if method.is_safe() || self.headers.get(header::ORIGIN).is_some_and(|it| *it == own) {
-            return Ok(());
-        }
-        Err(PageError::OtherSite(self.base.clone()))
+        self.headers.get(header::ORIGIN).map_or(method.is_safe(), |origin| *origin == own)
     }
 
     /// For a link to one of the gateway's paths, such as `/signin`, under any path prefix.

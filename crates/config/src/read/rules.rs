@@ -50,7 +50,9 @@ impl Reader<'_> {
             people: self.people("policy.rules", &table.users, &table.groups)?,
             when: table.when.map(|when| self.condition(&when)).transpose()?,
             action,
-            approvers: self.names("policy.rules.approvers", &table.approvers)?.map(People::from_names),
+            approvers: self
+                .names("policy.rules.approvers", &table.approvers)?
+                .map(People::from_names),
             message: self.value("policy.rules.message", table.message.as_ref())?,
         })
     }

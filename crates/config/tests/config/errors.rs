@@ -32,7 +32,8 @@ fn beside_a_provider_an_address_must_say_whose_it_is() {
     for list in ["users", "approvers"] {
         refused(&with(&format!("{list} = ['bo@example.com']")), 4, r#""oidc:" or "key:""#);
     }
-    let config = parse(&with("users = ['key:bo@example.com', 'oidc:bo@example.com']"), &[]).unwrap();
+    let config =
+        parse(&with("users = ['key:bo@example.com', 'oidc:bo@example.com']"), &[]).unwrap();
     let people = config.policy.rules[0].people.as_ref().unwrap();
     assert_eq!(people.users, ["bo@example.com", "oidc:bo@example.com"]);
 }

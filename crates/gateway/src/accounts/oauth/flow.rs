@@ -146,7 +146,11 @@ impl Gateway {
     }
 
     /// Forgets the account that everyone shares.
-    pub(crate) async fn disconnect_shared(&self, by: &Identity, server: &str) -> Result<(), AccountError> {
+    pub(crate) async fn disconnect_shared(
+        &self,
+        by: &Identity,
+        server: &str,
+    ) -> Result<(), AccountError> {
         let (server, holder) = self.sign_in_at(by, server)?;
         self.remove_account(holder, &server).await?;
         self.shared_account_changed(&server).await;
