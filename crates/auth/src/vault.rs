@@ -98,6 +98,19 @@ impl Vault {
     /// It is stored before anyone can use it. `None` removes it.
     pub async fn set(&self, key: AccountKey, credential: Option<Json>) -> Result<(), StoreError> {
         let _turn = self.writing.lock().await;
+        self.write(key, credential).await
+    }
+
+    /// Returns `false`, and stores nothing, if it has been removed meanwhile.
+    pub async fn update(&self, key: AccountKey, credential: Json) -> Result<bool, StoreError> {
+        let _turn = self.writing.lock().await;
+        if self.get(&key).is_none() {
+            return Ok(false);
+        }
+        self.write(key, Some(credential)).await.map(|()| true)
+    }
+
+    async fn write(&self, key: AccountKey, credential: Option<Json>) -> Result<(), StoreError> {
         match &credential {
             Some(plain) => {
                 self.store
@@ -127,4 +140,25 @@ fn unseal(sealer: &Sealer, key: &AccountKey, sealed: &str) -> Option<Json> {
 /// A row that is moved to another user, server or issuer no longer opens.
 fn binding(key: &AccountKey) -> User {
     User::new(Json::of(&[&key.holder, &key.place, &key.issuer]).text())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_update_does_not_bring_back_what_is_being_removed() {
+        let state = tempfile::tempdir().unwrap();
+        let store = Store::open(state.path()).await.unwrap();
+        let (vault, _) = Vault::load(store.clone(), Sealer::new(b"a secret")).await.unwrap();
+        let key = AccountKey { holder: "ann".into(), place: "a".into(), issuer: String::new() };
+        vault.set(key.clone(), Some(Json::from("first"))).await.unwrap();
+        assert!(vault.update(key.clone(), Json::from("second")).await.unwrap());
+
+        let late = vault.update(key.clone(), Json::from("third"));
+        let (removed, updated) = tokio::join!(vault.set(key.clone(), None), late);
+        removed.unwrap();
+        assert!(!updated.unwrap() && vault.get(&key).is_none());
+        assert!(store.accounts().await.unwrap().is_empty());
+    }
 }

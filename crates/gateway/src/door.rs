@@ -2,7 +2,10 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use auth::{Credential, Ended, Identity, IssuerError, Keys, Members, Proof};
+use auth::{
+    Credential, Ended, Identity, IssuerError, Keys, Members, Proof,
+    oauth::{AccessToken, Ticket},
+};
 use config::Config;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use url::Url;
@@ -19,6 +22,8 @@ pub enum TurnedAway {
     NoKey,
     #[error("The key is not valid.")]
     WrongKey,
+    #[error("An access token works only at an MCP endpoint. Send a key here.")]
+    TokenForKey,
     #[error("The access token has expired.")]
     TokenExpired,
     #[error("The access token works only at {0}.")]
@@ -55,6 +60,7 @@ impl TurnedAway {
             ) => None,
             Self::NoKey => Some("Bearer"),
             Self::WrongKey
+            | Self::TokenForKey
             | Self::TokenExpired
             | Self::OtherEndpoint(_)
             | Self::Ended(_)
@@ -142,7 +148,10 @@ impl Door {
     /// By key alone: a token works only at the MCP endpoint that it was issued for.
     pub fn identify(&self, headers: &HeaderMap) -> Result<Credential, TurnedAway> {
         let Some(key) = bearer(headers)? else { return self.stranger() };
-        Ok(self.keys.identify(key).ok_or(TurnedAway::WrongKey)??)
+        // Every JWT starts with `{"` in base64.
+        let is_token = [AccessToken::PREFIX, "eyJ"].iter().any(|it| key.starts_with(it.as_bytes()));
+        let unknown = if is_token { TurnedAway::TokenForKey } else { TurnedAway::WrongKey };
+        Ok(self.keys.identify(key).ok_or(unknown)??)
     }
 
     /// Whoever presents nothing.

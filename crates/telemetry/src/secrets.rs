@@ -14,8 +14,8 @@ use wire::Json;
 
 /// Anything shorter would match ordinary words.
 const SHORTEST: usize = 6;
-/// The keys that the gateway mints, of which it keeps only hashes.
-const MINTED_KEY: &str = r"tl_[A-Za-z0-9_-]{43}";
+/// The keys, and the access and refresh tokens, that the gateway mints and does not keep.
+const MINTED: &str = r"tl_[A-Za-z0-9_-]{43}|tl[ar]_[A-Za-z0-9_-]{100,}";
 
 /// Of a long token only the end is hidden: that is its signature, and the rest is of no use without it.
 const TOKEN_END: usize = 96;
@@ -80,8 +80,7 @@ pub fn redact_json(json: Json) -> Json {
 }
 
 fn mask_of(values: &BTreeSet<String>) -> Mask {
-    Mask::of_values(values.iter().map(String::as_str))
-        .and(TextPattern::parse(MINTED_KEY).as_slice())
+    Mask::of_values(values.iter().map(String::as_str)).and(TextPattern::parse(MINTED).as_slice())
 }
 
 fn all_spellings(secrets: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {

@@ -60,3 +60,17 @@ async fn servers_at_one_url_keep_each_others_secrets() {
     browser.post_once(&gateway.url("/connect/b"), &[("OTHER", BOBS)]).await;
     assert_eq!(tools(&gateway, ALICE).await, [ECHO, "mcp__b__echo"]);
 }
+
+#[tokio::test]
+async fn a_form_works_only_for_the_person_it_was_shown_to() {
+    let gateway = setup_for(&Mock::http(HANDSHAKE)).table("[auth]\nanonymous = true").start().await;
+    let alices = enter(&gateway, ALICE, "a", ALICES).await;
+    // As after her session has ended, and after Bob has signed in from another tab.
+    for browser in [Browser::new(), Browser::signed_in(&gateway, BOB).await] {
+        for button in ["Save", "Disconnect"] {
+            assert_eq!(browser.submit(&alices, button, &[("TOKEN", ALICES)]).await.status, 403);
+        }
+    }
+    assert_eq!(account(&gateway, BOB).await["state"], "not_connected");
+    assert_eq!(gateway.get("/api/accounts").json().await["accounts"][0]["state"], "not_connected");
+}

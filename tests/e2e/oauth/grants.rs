@@ -88,3 +88,44 @@ async fn a_grant_does_not_follow_its_key_to_another_user() {
     gateway.admin().post("/reload", "{}").await;
     assert_eq!(app.status(&tokens).await, 401);
 }
+
+#[tokio::test]
+async fn an_app_on_the_gateways_host_is_not_sent_the_persons_cookie() {
+    let gateway = Setup::new().start().await;
+    let mut app = App::discover(&gateway, "/mcp", "").await;
+    let (neighbour, elsewhere) = ("http://127.0.0.1:1/back", "https://app.example/back");
+    app.register(json!({"redirect_uris": [neighbour, elsewhere]})).await;
+    for (redirect, keeps_cookie) in [(neighbour, false), (elsewhere, true)] {
+        for button in ["Allow", "Deny"] {
+            let browser = testkit::Browser::signed_in(&gateway, ALICE).await;
+            let consent = app.ask(&browser, &[("redirect_uri", redirect)]).await;
+            let back = browser.submit_once(&consent, button, &[]).await.location().unwrap();
+            assert!(back.as_str().starts_with(redirect), "{back}");
+            let page = browser.get_once(&gateway.url("/connect")).await;
+            assert_eq!(page.status == 200, keeps_cookie, "{redirect} {button}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_api_says_that_an_access_token_is_no_key() {
+    let gateway = Setup::new().start().await;
+    let tokens = App::registered(&gateway, "/mcp").await.sign_in(&gateway, ALICE).await;
+    for token in [text(&tokens["access_token"]), "eyJhbGciOiJSUzI1NiJ9.e30.c2ln"] {
+        let mut refusal = gateway.api(token).prepare_post("/keys", "{}").send().await;
+        assert_eq!(refusal.status, 401);
+        crate::assert_mentions(&refusal.text().await, &["only at an MCP endpoint"]);
+    }
+}
+
+#[tokio::test]
+async fn the_gateways_own_tokens_are_redacted_like_its_keys() {
+    let setup = Setup::new().server("a", &testkit::Mock::http(ERAS[0]));
+    let gateway = setup.table("[audit]\narguments = true").start().await;
+    let tokens = App::registered(&gateway, "/mcp").await.sign_in(&gateway, ALICE).await;
+    let pasted = format!("{} {}", text(&tokens["access_token"]), text(&tokens["refresh_token"]));
+    let client = gateway.client(ALICE, ERAS[0]).await;
+    client.call("mcp__a__echo", json!({"note": pasted})).await.result();
+    let rows = json!(audit::rows(&gateway, "").await).to_string();
+    assert!(rows.contains("[redacted] [redacted]") && !rows.contains("tlr_"), "{rows}");
+}

@@ -81,3 +81,16 @@ async fn a_reload_ends_the_streams_of_those_it_shuts_out() {
     team.expect(&ann, 403, "not among").await;
     team.expect(&bo, 200, "").await;
 }
+
+#[tokio::test]
+async fn a_token_without_the_address_is_refused_and_shuts_out_no_other_app() {
+    let team = Team::start(BY_DOMAIN).await;
+    let whole = team.token(json!({"iat": Issuer::now() - 60}));
+    team.expect(&whole, 200, "").await;
+    for silent in [json!({"email": null}), json!({"email_verified": null})] {
+        team.expect(&team.token(silent), 403, "verified e-mail").await;
+        team.expect(&whole, 200, "").await;
+    }
+    team.expect(&team.token(json!({"email": "ann@other.example"})), 403, "not among").await;
+    team.expect(&whole, 403, "not among").await;
+}

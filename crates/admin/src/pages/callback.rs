@@ -2,7 +2,7 @@
 
 use axum::{
     Json, Router,
-    extract::{Path, Query},
+    extract::Query,
     http::StatusCode,
     response::Redirect,
     routing::{get, post},
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     Person, Result, Routes, Site,
-    connect::{change, path_of},
+    connect::{Owner, back, change, path_of},
 };
 
 pub fn routes() -> Routes {
@@ -22,7 +22,7 @@ pub fn routes() -> Routes {
         .route("/oauth/client.json", get(client_metadata))
 }
 
-async fn begin(site: Site, person: Person, Path(server): Path<String>) -> Result<Redirect> {
+async fn begin(site: Site, Owner(person, server): Owner) -> Result<Redirect> {
     site.gateway.account_of(&person.credential, &server)?;
     let page = site.gateway.begin_oauth(&person.identity, &server, &site.url("/")).await?;
     Ok(Redirect::to(page.as_str()))
@@ -39,11 +39,6 @@ async fn finish(
     let finishing = async move { gateway.finish_oauth(&identity, flow).await };
     change(&site, &person, &server, &format!("{}/oauth", path_of(&server)), finishing).await?;
     Ok(Redirect::to(&site.path(&path_of(&server))))
-}
-
-/// For a person whose session ended before they pressed the button, and who has signed in again.
-async fn back(site: Site, Path(server): Path<String>) -> Redirect {
-    Redirect::to(&site.path(&path_of(&server)))
 }
 
 async fn client_metadata(site: Site) -> Result<Json<Value>, StatusCode> {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::{
-    Form, Router,
-    extract::{Path, Query},
-    http::StatusCode,
+    Form, RequestPartsExt, Router,
+    extract::{FromRequestParts, Path, Query},
+    http::{StatusCode, request::Parts},
     response::{Html, IntoResponse, Redirect, Response},
     routing::{get, post},
 };
@@ -29,7 +29,7 @@ pub fn routes() -> Routes {
     Router::new()
         .route("/connect", get(list).post(forget_strays))
         .route("/connect/{server}", get(show).post(save))
-        .route("/connect/{server}/disconnect", post(disconnect))
+        .route("/connect/{server}/disconnect", post(disconnect).get(back))
 }
 
 #[derive(Template)]
@@ -46,6 +46,8 @@ struct AccountPage<'a> {
     site: &'a Site,
     account: Account,
     may_change: bool,
+    /// The query that ties its forms to this person.
+    made_for: String,
     /// What is wrong with what was typed.
     mistake: Option<String>,
 }
@@ -64,6 +66,30 @@ struct Link {
     made_for: Option<String>,
 }
 
+/// The person and the server of a link or a form. It is refused to anyone but the one it was made for:
+/// who is signed in can change while a page is open, and the anonymous user is everyone.
+pub(super) struct Owner(pub Person, pub String);
+
+impl<S: Sync> FromRequestParts<S> for Owner {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Response> {
+        let site: Site = parts.extract().await.map_err(IntoResponse::into_response)?;
+        let person: Person = parts.extract().await?;
+        let Path::<String>(server) = parts.extract().await.map_err(IntoResponse::into_response)?;
+        let Query(Link { made_for }) =
+            parts.extract().await.map_err(IntoResponse::into_response)?;
+        let user = &person.identity.user;
+        let Some(other) = made_for.filter(|it| !site.gateway.is_connect_link(user, &server, it))
+        else {
+            return Ok(Self(person, server));
+        };
+        let link = format!("{}?for={}", path_of(&server), utf8_percent_encode(&other, UNSAFE));
+        let page = OtherLinkPage { site: &site, user, link }.render().map_err(PageError::from);
+        Err(page.map(|page| (StatusCode::FORBIDDEN, Html(page))).into_response())
+    }
+}
+
 pub(super) fn path_of(server: &str) -> String {
     format!("/connect/{}", utf8_percent_encode(server, UNSAFE))
 }
@@ -76,19 +102,13 @@ async fn list(site: Site, person: Person) -> Result<Html<String>> {
     Ok(Html(ListPage { site: &site, accounts, has_strays }.render()?))
 }
 
-async fn show(
-    site: Site,
-    person: Person,
-    Path(server): Path<String>,
-    Query(Link { made_for }): Query<Link>,
-) -> Result<Response> {
-    let user = &person.identity.user;
-    if let Some(other) = made_for.filter(|it| !site.gateway.is_connect_link(user, &server, it)) {
-        let link = format!("{}?for={}", path_of(&server), utf8_percent_encode(&other, UNSAFE));
-        let page = OtherLinkPage { site: &site, user, link }.render()?;
-        return Ok((StatusCode::FORBIDDEN, Html(page)).into_response());
-    }
+async fn show(site: Site, Owner(person, server): Owner) -> Result<Response> {
     account_page(&site, &person, &server, None)
+}
+
+/// For a person whose session ended before they pressed a button, and who has signed in again.
+pub(super) async fn back(site: Site, Owner(_, server): Owner) -> Redirect {
+    Redirect::to(&site.path(&path_of(&server)))
 }
 
 fn account_page(
@@ -101,13 +121,15 @@ fn account_page(
     let may_change = !account.is_shared() || person.identity.admin;
     let account = shown(&site.gateway, &person.identity.user, account);
     let status = if mistake.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
-    Ok((status, Html(AccountPage { site, account, may_change, mistake }.render()?)).into_response())
+    let made_for = site.gateway.connect_link(&person.identity.user, server);
+    let made_for = made_for.query().unwrap_or_default().into();
+    let page = AccountPage { site, account, may_change, made_for, mistake };
+    Ok((status, Html(page.render()?)).into_response())
 }
 
 async fn save(
     site: Site,
-    person: Person,
-    Path(server): Path<String>,
+    Owner(person, server): Owner,
     Form(typed): Form<BTreeMap<String, String>>,
 ) -> Result<Response> {
     let (gateway, credential, name) =
@@ -125,7 +147,7 @@ async fn save(
     }
 }
 
-async fn disconnect(site: Site, person: Person, Path(server): Path<String>) -> Result<Redirect> {
+async fn disconnect(site: Site, Owner(person, server): Owner) -> Result<Redirect> {
     let (gateway, credential, name) =
         (site.gateway.clone(), person.credential.clone(), server.clone());
     let removing = async move { gateway.disconnect(&credential, &name).await };

@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
-use super::{PageError, Result, Site};
+use super::{PageError, Result, Site, site::SetCookie};
 
 const COOKIE: &str = "session";
 const LIFE: Duration = Duration::from_hours(12);
@@ -36,7 +36,11 @@ impl Visitor {
     }
 
     pub fn sign_out(site: &Site, next: &str) -> Response {
-        (site.clear_cookie(COOKIE), Self::send_to_sign_in(site, next)).into_response()
+        (Self::end_session(site), Self::send_to_sign_in(site, next)).into_response()
+    }
+
+    pub fn end_session(site: &Site) -> SetCookie {
+        site.clear_cookie(COOKIE)
     }
 
     fn send_to_sign_in(site: &Site, next: &str) -> Redirect {

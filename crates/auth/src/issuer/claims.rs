@@ -11,6 +11,7 @@ use super::IssuerError;
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'@').remove(b'+').remove(b'-');
 const MAX_NAME: usize = 128;
+pub(super) const VERIFIED_EMAIL: &str = "verified e-mail address";
 
 #[derive(Deserialize)]
 pub struct Claims(Map<String, Value>);
@@ -69,6 +70,11 @@ impl Claims {
         *self = more;
     }
 
+    /// Whether they give an address, and say if it is verified.
+    pub(super) fn speaks_of_email(&self) -> bool {
+        self.get(Oidc::EMAIL).is_some() && self.get("email_verified").is_some()
+    }
+
     fn verified_email(&self) -> Option<String> {
         // Some providers send the flag as text.
         let is_verified = self.get("email_verified").is_some_and(|it| it == true || it == "true");
@@ -78,7 +84,7 @@ impl Claims {
     /// The user that they would be, if nobody has that name yet.
     pub(super) fn name(&self, oidc: &Oidc) -> Result<String, IssuerError> {
         let (name, what) = match oidc.name_claim.as_str() {
-            Oidc::EMAIL => (self.verified_email(), "verified e-mail address".into()),
+            Oidc::EMAIL => (self.verified_email(), VERIFIED_EMAIL.into()),
             claim => (self.text(claim).map(String::from), format!("`{claim}` claim")),
         };
         let name = name.map(|name| utf8_percent_encode(&name, ESCAPED).to_string());

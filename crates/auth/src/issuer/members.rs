@@ -13,7 +13,10 @@ use parking_lot::{Mutex, RwLock};
 use store::{Store, StoreError, StoredMember, now_ms};
 use wire::{Json, User};
 
-use super::{Claims, IssuerError, claims::Standing};
+use super::{
+    Claims, IssuerError,
+    claims::{Standing, VERIFIED_EMAIL},
+};
 use crate::{Credential, Ended, Identity, Proof};
 
 const NAMING_TRIES: usize = 4;
@@ -196,7 +199,16 @@ impl State {
                 known.said_at = said_at.max(known.said_at);
                 Ok(None)
             }
-            Some(known) => Ok(Some(known.user.to_string())),
+            Some(known) => {
+                // Access tokens often leave the address out, which does not say that it is gone.
+                let with_domain =
+                    Standing { domain: known.standing.domain.clone(), ..standing.clone() };
+                let is_let_in = |standing| identity(oidc, &known.user, standing).is_ok();
+                if !claims.speaks_of_email() && !is_let_in(standing) && is_let_in(&with_domain) {
+                    return Err(IssuerError::Claim(VERIFIED_EMAIL.into()));
+                }
+                Ok(Some(known.user.to_string()))
+            }
             None => {
                 let name = self.free_name(&claims.name(oidc)?);
                 // A stranger leaves no row, and takes no name.

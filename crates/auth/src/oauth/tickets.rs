@@ -61,8 +61,12 @@ impl Code {
         URL_SAFE_NO_PAD.decode(text).is_ok_and(|digest| digest.len() == 32)
     }
 
+    /// By the method S256.
+    pub fn challenge_of(verifier: &str) -> String {
+        URL_SAFE_NO_PAD.encode(hash(verifier.as_bytes()))
+    }
+
     pub fn is_verified_by(&self, verifier: &str) -> bool {
-        (43..=128).contains(&verifier.len())
-            && URL_SAFE_NO_PAD.encode(hash(verifier.as_bytes())) == self.challenge
+        (43..=128).contains(&verifier.len()) && Self::challenge_of(verifier) == self.challenge
     }
 }

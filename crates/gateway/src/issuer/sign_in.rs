@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use auth::{Claims, IssuerError, Proof, random_id};
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::{
-    Engine,
-    engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD},
+use auth::{
+    Claims, IssuerError, Proof,
+    oauth::{Code, basic_authorization},
+    random_id,
 };
 use config::Oidc;
 use http::{Request, header};
@@ -60,7 +59,7 @@ impl Gateway {
             ("scope", &oidc.scopes.join(" ")),
             ("state", &state),
             ("nonce", &nonce),
-            ("code_challenge", &URL_SAFE_NO_PAD.encode(digest(&SHA256, verifier.as_bytes()))),
+            ("code_challenge", &Code::challenge_of(&verifier)),
             ("code_challenge_method", "S256"),
         ]);
         Ok((SignIn { issuer: oidc.issuer.clone(), redirect_uri, state, nonce, verifier }, url))
@@ -124,10 +123,7 @@ async fn redeem(
     let takes_basic = methods.is_empty() || methods.iter().any(|it| it == "client_secret_basic");
     match oidc.client_secret.as_ref().map(ExposeSecret::expose_secret) {
         Some(secret) if takes_basic => {
-            let encode =
-                |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
-            let pair = STANDARD.encode(format!("{}:{}", encode(client_id), encode(secret)));
-            request = request.header(header::AUTHORIZATION, format!("Basic {pair}"));
+            request = request.header(header::AUTHORIZATION, basic_authorization(client_id, secret));
         }
         Some(secret) => fields.extend([("client_id", client_id), ("client_secret", secret)]),
         None => fields.push(("client_id", client_id)),

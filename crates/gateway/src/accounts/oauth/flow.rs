@@ -3,9 +3,7 @@
 
 use std::sync::Arc;
 
-use auth::Identity;
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use auth::{Identity, oauth::Code};
 use config::SignIn;
 use serde::{Deserialize, Serialize};
 use servers::Desired;
@@ -93,7 +91,7 @@ impl Gateway {
             needs_iss: provider.authorization_response_iss_parameter_supported == Some(true),
             ends_at: store::now_ms() + LIFE_MS,
         };
-        let proof = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, pending.verifier.as_bytes()));
+        let proof = Code::challenge_of(&pending.verifier);
         let query = [
             ("response_type", "code"),
             ("client_id", &pending.counter.client.id),
@@ -186,7 +184,7 @@ impl Gateway {
         tokens.is_second_try = self.accounts.tokens(holder, server).is_some_and(|earlier| {
             earlier.challenge.as_ref().is_some_and(|it| it.lacks_scope && earlier.cover(it))
         });
-        self.store_tokens(server, holder, &tokens).await?;
+        self.accounts.vault.set(tokens.key(holder, server), Some(Json::of(&tokens))).await?;
         for (key, _) in self.accounts.vault.at(holder, &server.place()) {
             if !key.issuer.is_empty() && key.issuer != tokens.counter.issuer {
                 self.accounts.vault.set(key, None).await?;

@@ -1,6 +1,6 @@
 //! The one request by which every kind of grant becomes tokens.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use auth::oauth::basic_authorization;
 use bytes::Bytes;
 use config::ClientProof;
 use http::{HeaderValue, Request, Response, header};
@@ -8,6 +8,7 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use servers::Reach;
+use store::AccountKey;
 use url::form_urlencoded;
 
 use super::{
@@ -116,11 +117,7 @@ impl Counter {
         form.append_pair("resource", &self.resource);
         match proof.as_ref().or(own.and_then(|oauth| oauth.client_proof.as_ref())) {
             Some(ClientProof::Secret(secret)) if !posts => {
-                let encoded = |text: &str| {
-                    String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()))
-                };
-                let pair = BASE64_STANDARD.encode(format!("{}:{}", encoded(id), encoded(secret)));
-                request = request.header(header::AUTHORIZATION, format!("Basic {pair}"));
+                request = request.header(header::AUTHORIZATION, basic_authorization(id, secret));
                 &mut form
             }
             Some(ClientProof::Secret(secret)) => {
@@ -154,6 +151,12 @@ impl Counter {
 }
 
 impl Tokens {
+    /// Where they are stored.
+    pub fn key(&self, holder: &str, server: &config::Server) -> AccountKey {
+        let issuer = self.counter.issuer.clone();
+        AccountKey { holder: holder.into(), place: server.place(), issuer }
+    }
+
     pub fn header(&self) -> Option<HeaderValue> {
         let mut header = HeaderValue::try_from(format!("Bearer {}", self.access)).ok()?;
         header.set_sensitive(true);

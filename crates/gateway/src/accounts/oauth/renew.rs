@@ -5,7 +5,6 @@ use std::time::Duration;
 use config::SignIn;
 use http::HeaderValue;
 use servers::NoToken;
-use store::AccountKey;
 use tokio::{sync::Mutex, time::Instant};
 use wire::{Json, User};
 
@@ -80,7 +79,7 @@ impl Gateway {
                 let is_news =
                     tokens.challenge.replace(rejected.challenge.clone()) != tokens.challenge;
                 if is_news && !is_minted {
-                    self.store_tokens(server, holder, tokens).await.map_err(no_token)?;
+                    self.update_tokens(server, holder, tokens).await?;
                 }
                 turn.judge(tokens, rejected, is_minted)?;
             }
@@ -138,9 +137,7 @@ impl Gateway {
                 (Tokens { refresh: None, ..old.clone() }, Err(NoToken::SignIn))
             }
         };
-        // The holder may have disconnected meanwhile.
-        self.accounts.tokens(holder, server).ok_or(NoToken::SignIn)?;
-        self.store_tokens(server, holder, &new).await.map_err(no_token)?;
+        self.update_tokens(server, holder, &new).await?;
         outcome.map(|()| new)
     }
 
@@ -203,15 +200,15 @@ impl Gateway {
         outcome
     }
 
-    pub(super) async fn store_tokens(
+    /// Unless the holder has disconnected meanwhile.
+    async fn update_tokens(
         &self,
         server: &config::Server,
         holder: &str,
         tokens: &Tokens,
-    ) -> Result<(), OAuthError> {
-        let issuer = tokens.counter.issuer.clone();
-        let key = AccountKey { holder: holder.into(), place: server.place(), issuer };
-        Ok(self.accounts.vault.set(key, Some(Json::of(tokens))).await?)
+    ) -> Result<(), NoToken> {
+        let stored = self.accounts.vault.update(tokens.key(holder, server), Json::of(tokens)).await;
+        stored.map_err(|error| no_token(error.into()))?.then_some(()).ok_or(NoToken::SignIn)
     }
 }
 

@@ -3,15 +3,16 @@
 
 use std::sync::atomic::Ordering;
 
-use config::{Config, Grant};
-use http::{HeaderMap, header};
+use auth::oauth::{AccessToken, Ticket};
+use config::{Config, Grant, OIDC_PREFIX};
+use http::HeaderMap;
 use wire::{
     User,
     call::{Failure, FailureKind, Ran},
 };
 
 use super::OAuth;
-use crate::Gateway;
+use crate::{Gateway, door::bearer};
 
 impl OAuth {
     pub fn apply(&self, config: &Config) {
@@ -30,21 +31,13 @@ impl Gateway {
         if !keeps_subjects.load(Ordering::Relaxed) {
             return;
         }
-        let presented = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let Some(token) = presented.and_then(|value| value.split_whitespace().nth(1)) else {
-            return;
-        };
+        let presented = bearer(headers).ok().flatten().and_then(|it| str::from_utf8(it).ok());
+        let Some(token) = presented.filter(|token| is_issuers_token(user, token)) else { return };
         if subjects.get(user).is_none_or(|known| *known != token)
-            && self.is_issuers_token(token)
             && subjects.insert(user.clone(), token.into()).is_none()
         {
             self.catalogues.invalidate(Some(user));
         }
-    }
-
-    /// Keys and the gateway's own tokens mean nothing elsewhere, and must not leave it.
-    fn is_issuers_token(&self, token: &str) -> bool {
-        token.split('.').count() == 3 && self.setup().door.keys.identify(token.as_bytes()).is_none()
     }
 
     /// No link helps with a server that takes exchanged tokens.
@@ -63,5 +56,25 @@ impl Gateway {
             server.name
         );
         Err(Failure::new(FailureKind::Refused, Ran::No, cause))
+    }
+}
+
+/// Keys and the gateway's own tokens must not leave it. The provider's people have no keys, so whatever
+/// else let one of them in is the issuer's.
+fn is_issuers_token(user: &User, token: &str) -> bool {
+    user.as_str().starts_with(OIDC_PREFIX) && !token.starts_with(AccessToken::PREFIX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_is_the_issuers_by_who_it_let_in_and_not_by_its_shape() {
+        let (person, key_holder) = (User::new("oidc:ann@example.com"), User::new("ann"));
+        assert!(is_issuers_token(&person, "a.b.c"));
+        assert!(
+            !is_issuers_token(&person, "tla_sealed") && !is_issuers_token(&key_holder, "a.b.c")
+        );
     }
 }
