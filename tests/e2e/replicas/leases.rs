@@ -53,6 +53,6 @@ async fn the_default_address_is_the_one_that_leads_to_the_database() {
             tokio::spawn(async move { copy_bidirectional(&mut near, &mut far).await });
         }
     });
-    let store = Store::connect_postgres(&url).await.unwrap();
+    let store = Store::open_postgres(&url).await.unwrap();
     assert_eq!(store.local_ip(Ipv4Addr::UNSPECIFIED.into()).await.unwrap(), Ipv4Addr::LOCALHOST);
 }
