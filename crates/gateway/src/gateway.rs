@@ -65,7 +65,7 @@ pub struct Gateway {
     pub(crate) stopping: CancellationToken,
     started: CancellationToken,
     /// Cancelled just before the store closes.
-    closing: CancellationToken,
+    pub(crate) closing: CancellationToken,
 }
 
 impl Gateway {
@@ -98,6 +98,7 @@ impl Gateway {
             fleet: Fleet::default(),
             notices: Arc::new(notice_router(&catalogues, &pins, &listeners, &status_changed)),
             status_changed,
+            throttle: Throttle::new(store.is_shared()),
             store,
             cluster,
             sessions,
@@ -117,13 +118,13 @@ impl Gateway {
             load: Load::default(),
             tasks: Ledger::default(),
             approvals: Queue::default(),
-            throttle: Throttle::default(),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
             started: CancellationToken::new(),
             closing: CancellationToken::new(),
         });
         gateway.accounts.oauth.gateway.get_or_init(|| Arc::downgrade(&gateway));
+        gateway.start_sharing_limits().await;
         gateway.enforce(setup);
         tokio::spawn(
             gateway.closing.clone().run_until_cancelled_owned(gateway.clone().write_audit()),
@@ -188,7 +189,7 @@ impl Gateway {
         let _turn = self.steering.lock().await;
         self.fleet.stop().await;
         OptionFuture::from(noticed.map(tokio::time::sleep_until)).await;
-        self.flush_audit().await;
+        tokio::join!(self.flush_audit(), self.share_limits());
         self.closing.cancel();
         self.store.close().await;
     }

@@ -13,6 +13,7 @@ const STEPS: &[&str] = &[
     include_str!("007_members.sql"),
     include_str!("008_replicas.sql"),
     include_str!("009_shared_state.sql"),
+    include_str!("010_limits.sql"),
 ];
 
 pub async fn apply(store: &Store) -> Result<()> {

@@ -1,35 +1,68 @@
 //! What each limit has counted. A rate is kept as one instant: when its allowance is whole again.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use policy::{Limit, Quota, Rate};
+use store::{CountKey, Spending};
 use tokio::time::Instant;
 use wire::User;
 
 /// Only counts that hold someone back are kept, so this is far above real use.
 const MAX_COUNTS: usize = 1_000_000;
 
-#[derive(Default)]
-pub struct Counts(DashMap<(u64, Option<User>), Arc<Mutex<Count>>, RandomState>);
+pub struct Counts {
+    all: DashMap<(u64, Option<User>), Arc<Mutex<Count>>, RandomState>,
+    /// With other replicas.
+    is_shared: bool,
+}
 
 struct Count {
     whole_at: Instant,
     in_flight: u32,
+    /// In flight on other replicas.
+    elsewhere: u32,
+    /// Since when other replicas have not been told, and what has been added to `whole_at`.
+    unshared: Option<(Instant, Duration)>,
 }
+
+/// What other replicas need to hear.
+#[derive(Default)]
+pub struct Unshared {
+    pub spendings: Vec<Spending>,
+    /// All calls in flight here.
+    pub flights: Vec<(CountKey, u32)>,
+}
+
+/// The counts that have calls in flight on other replicas.
+#[derive(Default)]
+pub struct Elsewhere(Vec<Arc<Mutex<Count>>>);
 
 /// A call's place among those in flight, until it is dropped.
 pub struct Slots(Vec<Arc<Mutex<Count>>>);
 
 pub enum Exceeded<'a> {
-    Rate { limit: &'a Limit, rate: Rate, wait: Duration },
-    Concurrency { limit: &'a Limit, most: u32 },
+    Rate {
+        limit: &'a Limit,
+        rate: Rate,
+        wait: Duration,
+    },
+    /// It is hearsay if this replica's own calls leave room.
+    Concurrency {
+        limit: &'a Limit,
+        most: u32,
+        is_hearsay: bool,
+    },
     Capacity,
 }
 
 impl Counts {
+    pub fn new(is_shared: bool) -> Self {
+        Self { all: DashMap::default(), is_shared }
+    }
+
     /// Counts a call against all its quotas or none. Only a new one uses up a rate.
     pub fn enter<'a>(
         &self,
@@ -37,7 +70,8 @@ impl Counts {
         user: &User,
         is_new: bool,
     ) -> Result<Slots, Exceeded<'a>> {
-        let counts: Option<Vec<_>> = quotas.iter().map(|quota| self.count(quota, user)).collect();
+        let key = |quota: &Quota| (quota.count, quota.limit.per.user.then(|| user.clone()));
+        let counts: Option<Vec<_>> = quotas.iter().map(|quota| self.count(key(quota))).collect();
         let counts = counts.ok_or(Exceeded::Capacity)?;
         let mut locked: Vec<_> = counts.iter().map(|count| count.lock()).collect();
         let now = Instant::now();
@@ -51,26 +85,87 @@ impl Counts {
         for (quota, count) in quotas.iter().zip(&mut locked) {
             count.in_flight += 1;
             if let Some(rate) = quota.limit.rate.filter(|_| is_new) {
-                count.whole_at = count.whole_at.max(now) + rate.period / rate.calls;
+                let worth = rate.period / rate.calls;
+                count.whole_at = count.whole_at.max(now) + worth;
+                if self.is_shared {
+                    count.unshared.get_or_insert((now, Duration::ZERO)).1 += worth;
+                }
             }
         }
         drop(locked);
         Ok(Slots(counts))
     }
 
-    fn count(&self, quota: &Quota, user: &User) -> Option<Arc<Mutex<Count>>> {
-        let key = (quota.count, quota.limit.per.user.then(|| user.clone()));
-        if let Some(count) = self.0.get(&key) {
+    fn count(&self, key: (u64, Option<User>)) -> Option<Arc<Mutex<Count>>> {
+        if let Some(count) = self.all.get(&key) {
             return Some(count.clone());
         }
-        let fresh = || Arc::new(Mutex::new(Count { whole_at: Instant::now(), in_flight: 0 }));
-        (self.0.len() < MAX_COUNTS).then(|| self.0.entry(key).or_insert_with(fresh).clone())
+        let fresh = || {
+            Arc::new(Mutex::new(Count {
+                whole_at: Instant::now(),
+                in_flight: 0,
+                elsewhere: 0,
+                unshared: None,
+            }))
+        };
+        (self.all.len() < MAX_COUNTS).then(|| self.all.entry(key).or_insert_with(fresh).clone())
     }
 
     /// Drops the counts that a fresh one would equal.
     pub fn sweep(&self) {
         let now = Instant::now();
-        self.0.retain(|_, count| Arc::strong_count(count) > 1 || count.lock().whole_at > now);
+        let matters = |count: &Count| count.whole_at > now || count.unshared.is_some();
+        self.all.retain(|_, count| Arc::strong_count(count) > 1 || matters(&count.lock()));
+    }
+
+    pub fn take_unshared(&self) -> Unshared {
+        let mut unshared = Unshared::default();
+        for entry in &self.all {
+            let ((quota, user), mut count) = (entry.key(), entry.value().lock());
+            let key = || (*quota, user.as_ref().map(User::to_string));
+            if let Some((since, worth)) = count.unshared.take() {
+                unshared.spendings.push(Spending { key: key(), worth, age: since.elapsed() });
+            }
+            if count.in_flight > 0 {
+                unshared.flights.push((key(), count.in_flight));
+            }
+        }
+        unshared
+    }
+
+    /// Keeps only what has not come back yet, or a long outage would end in as long a refusal.
+    pub fn put_back(&self, spendings: Vec<Spending>) {
+        for Spending { key, worth, .. } in spendings {
+            let Some(count) = self.stored(key) else { continue };
+            let (mut count, now) = (count.lock(), Instant::now());
+            let owed =
+                (worth + count.unshared_worth()).min(count.whole_at.saturating_duration_since(now));
+            count.unshared = (!owed.is_zero()).then_some((now, owed));
+        }
+    }
+
+    pub fn adopt_debts(&self, debts: Vec<(CountKey, Duration)>) {
+        let now = Instant::now();
+        for (key, left) in debts {
+            let Some(count) = self.stored(key) else { continue };
+            let mut count = count.lock();
+            count.whole_at = count.whole_at.max(now + left + count.unshared_worth());
+        }
+    }
+
+    /// `known` goes from each call of this to the next.
+    pub fn adopt_flights(&self, flights: Vec<(CountKey, u32)>, known: &mut Elsewhere) {
+        let adopt = |(key, calls)| self.stored(key).inspect(|count| count.lock().elsewhere = calls);
+        let before =
+            std::mem::replace(&mut known.0, flights.into_iter().filter_map(adopt).collect());
+        let current: HashSet<_> = known.0.iter().map(Arc::as_ptr).collect();
+        for count in before.iter().filter(|count| !current.contains(&Arc::as_ptr(count))) {
+            count.lock().elsewhere = 0;
+        }
+    }
+
+    fn stored(&self, (quota, user): CountKey) -> Option<Arc<Mutex<Count>>> {
+        self.count((quota, user.as_deref().map(User::new)))
     }
 }
 
@@ -83,8 +178,14 @@ impl Count {
                 return Some(Exceeded::Rate { limit, rate, wait });
             }
         }
-        let most = limit.concurrent.filter(|most| self.in_flight >= *most)?;
-        Some(Exceeded::Concurrency { limit, most })
+        let most = limit
+            .concurrent
+            .filter(|most| self.in_flight.saturating_add(self.elsewhere) >= *most)?;
+        Some(Exceeded::Concurrency { limit, most, is_hearsay: self.in_flight < most })
+    }
+
+    fn unshared_worth(&self) -> Duration {
+        self.unshared.map_or(Duration::ZERO, |(_, worth)| worth)
     }
 }
 
@@ -119,7 +220,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn an_allowance_comes_back_evenly_and_never_exceeds_the_burst() {
-        let (counts, quotas, user) = (Counts::default(), quotas(None), User::new("ann"));
+        let (counts, quotas, user) = (Counts::new(false), quotas(None), User::new("ann"));
         let enter = || counts.enter(&quotas, &user, true).map(drop).map_err(|why| why.wait());
         for _ in 0..2 {
             assert_eq!([enter(), enter(), enter()], [Ok(()); 3]);
@@ -134,17 +235,29 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_count_is_kept_only_while_it_holds_someone_back() {
-        let (counts, quotas) = (Counts::default(), quotas(Some(1)));
+        let (counts, quotas) = (Counts::new(false), quotas(Some(1)));
         let running = counts.enter(&quotas, &User::new("ann"), true);
         drop(counts.enter(&quotas, &User::new("bob"), true));
         let kept = || {
             counts.sweep();
-            counts.0.len()
+            counts.all.len()
         };
         assert_eq!(kept(), 2);
         advance(SECOND).await;
         assert_eq!(kept(), 1);
         drop(running);
         assert_eq!(kept(), 0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_outage_leaves_no_debt_for_an_allowance_that_has_come_back() {
+        let (counts, quotas, user) = (Counts::new(true), quotas(None), User::new("ann"));
+        for _ in 0..600 {
+            advance(SECOND).await;
+            assert!(counts.enter(&quotas, &user, true).is_ok());
+            counts.put_back(counts.take_unshared().spendings);
+        }
+        assert_eq!(counts.take_unshared().spendings[0].worth, SECOND);
+        assert!(counts.take_unshared().spendings.is_empty());
     }
 }

@@ -3,23 +3,54 @@
 
 mod counts;
 mod retries;
+mod sharing;
 
 use std::time::Duration;
 
-use counts::{Counts, Exceeded};
+use counts::{Counts, Exceeded, Slots};
 use policy::Quota;
 use retries::Retries;
-use wire::call::{Events, Failure, FailureKind, Outcome, Ran};
+use sharing::Sharing;
+use wire::{
+    User,
+    call::{Events, Failure, FailureKind, Outcome, Ran},
+};
 
 use super::{Rounds, Routed};
 
-#[derive(Default)]
+/// For a call's end to be written by its replica and read by this one, and one to spare.
+const ROUNDS_FOR_NEWS: usize = 3;
+
 pub struct Throttle {
     counts: Counts,
     retries: Retries,
+    /// Only a replica has it.
+    sharing: Option<tokio::sync::Mutex<Sharing>>,
 }
 
 impl Throttle {
+    pub fn new(is_shared: bool) -> Self {
+        let sharing = is_shared.then(|| Sharing::new().into());
+        Self { counts: Counts::new(is_shared), retries: Retries::default(), sharing }
+    }
+
+    /// Another replica's call may have ended already, so it is no reason to refuse at once.
+    async fn enter<'a>(
+        &self,
+        quotas: &'a [Quota],
+        user: &User,
+        is_new: bool,
+    ) -> Result<Slots, Exceeded<'a>> {
+        for _ in 0..ROUNDS_FOR_NEWS {
+            match self.counts.enter(quotas, user, is_new) {
+                Err(Exceeded::Concurrency { is_hearsay: true, .. }) => {}
+                outcome => return outcome,
+            }
+            tokio::time::sleep(sharing::ROUND).await;
+        }
+        self.counts.enter(quotas, user, is_new)
+    }
+
     /// Forgets what no longer holds anyone back.
     pub fn sweep(&self) {
         self.counts.sweep();
@@ -50,9 +81,10 @@ impl Routed {
 
     async fn forward_counted(&mut self, rounds: Rounds, events: &Events) -> Outcome {
         let gateway = self.gateway.clone();
-        let Throttle { counts, retries } = &gateway.throttle;
+        let throttle @ Throttle { retries, .. } = &gateway.throttle;
         let retry = self.call.round.as_ref().and_then(|_| retries.take(&self.retry_key()));
-        let _slots = match counts.enter(self.quotas(), self.caller.user(), retry.is_none()) {
+        let _slots = match throttle.enter(self.quotas(), self.caller.user(), retry.is_none()).await
+        {
             Ok(slots) => slots,
             Err(exceeded) => {
                 if let Some(retry) = retry {
@@ -83,7 +115,7 @@ fn refusal(exceeded: &Exceeded<'_>) -> Failure {
             let when = format!("in {}", humantime::format_duration(wait));
             (limit, format!("{} in {period}", calls(rate.calls)), when)
         }
-        Exceeded::Concurrency { limit, most } => {
+        Exceeded::Concurrency { limit, most, .. } => {
             (limit, format!("{} at a time", calls(most)), "when a running call has finished".into())
         }
         Exceeded::Capacity => {

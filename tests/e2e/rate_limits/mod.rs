@@ -1,5 +1,7 @@
 //! Limits on the rate and concurrency of calls.
 
+mod replicas;
+
 use futures_util::future::join_all;
 use serde_json::json;
 use testkit::{ALICE, BOB, Client, ERAS, Gateway, HANDSHAKE, Mock, STATELESS, Setup, eventually};
