@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -33,6 +35,24 @@ FIXTURE = TARGET / "debug" / "trunkline-fixture"
 PROGRAMS = HERE / "programs"
 EVERYTHING = NODE_BIN / "mcp-server-everything"
 PATH = f"{NODE_BIN}{os.pathsep}{os.environ['PATH']}"
+
+NGINX = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    scgi_temp_path temp;
+    uwsgi_temp_path temp;
+    gzip on;
+    gzip_types application/json;
+    {site}
+}}
+"""
 
 
 def _start(command: Command, env: Mapping[str, str], **options: Any) -> subprocess.Popen[str]:
@@ -86,6 +106,26 @@ def stdio(*command: str | Path) -> Json:
     return {"command": str(command[0]), "args": [str(argument) for argument in command[1:]]}
 
 
+def config_text(servers: Mapping[str, Json], anonymous: bool, public_url: str | None = None) -> str:
+    lines = ['listen = "127.0.0.1:0"', 'state_dir = "state"']
+    if public_url:
+        lines.append(f'public_url = "{public_url}"')
+    if anonymous:
+        lines += ["[auth]", "anonymous = true"]
+    else:
+        lines += ["[[keys]]", 'user = "tester"', f'key = "{KEY}"']
+    for name, settings in servers.items():
+        lines.append(f"[servers.{name}]")
+        lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()]
+    return "\n".join(lines) + "\n"
+
+
+def free_port() -> int:
+    """For a program that cannot pick one, or must come back on the same."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
 class Stage(ExitStack):
     """The processes of one test. Leaving it stops them and prints their logs."""
 
@@ -106,8 +146,10 @@ class Stage(ExitStack):
 
     def serve(self, name: str, command: Command, env: Mapping[str, str] | None = None) -> str:
         """Starts a server and returns the origin that it says it listens on."""
-        process, log = self.start(name, command, env)
+        return self.origin_of(name, *self.start(name, command, env))
 
+    @staticmethod
+    def origin_of(name: str, process: subprocess.Popen[str], log: Path) -> str:
         def announced() -> re.Match[str] | None:
             if process.poll() is not None:
                 raise RuntimeError(f"{name} exited with {process.returncode}:\n{log.read_text()}")
@@ -132,21 +174,25 @@ class Stage(ExitStack):
         public_url: str | None = None,
     ) -> str:
         """Starts a gateway and returns its origin once it is ready."""
-        lines = ['listen = "127.0.0.1:0"', 'state_dir = "state"']
-        if public_url:
-            lines.append(f'public_url = "{public_url}"')
-        if anonymous:
-            lines += ["[auth]", "anonymous = true"]
-        else:
-            lines += ["[[keys]]", 'user = "tester"', f'key = "{KEY}"']
-        for name, settings in servers.items():
-            lines.append(f"[servers.{name}]")
-            lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()]
         config = self.folder / "gateway.toml"
-        config.write_text("\n".join([*lines, tables]), encoding="utf-8")
+        config.write_text(config_text(servers, anonymous, public_url) + tables, encoding="utf-8")
         origin = self.serve("gateway", [GATEWAY, "serve", "--config", config], env)
-        wait_for("the gateway to be ready", lambda: _is_ready(origin))
+        wait_until_ready(origin)
         return origin
+
+    def nginx(self, site: str) -> None:
+        """Starts nginx with these directives in its `http` block."""
+        # Debian puts it in a folder that only root has on its PATH.
+        nginx = shutil.which("nginx", path=f"{PATH}{os.pathsep}/usr/sbin")
+        if not nginx:
+            raise RuntimeError("nginx is not installed")
+        (self.folder / "nginx.conf").write_text(NGINX.format(site=site))
+        self.start("nginx", [nginx, "-e", "stderr", "-c", "nginx.conf", "-p", self.folder])
+        wait_for("nginx to listen", (self.folder / "nginx.pid").exists)
+
+
+def wait_until_ready(origin: str) -> None:
+    wait_for("the gateway to be ready", lambda: _is_ready(origin))
 
 
 def _is_ready(origin: str) -> bool:

@@ -61,7 +61,6 @@ def cases(leg):
 
 
 def assert_passes(folder, era, scenario, *arguments):
-    """Warnings fail too, and so does a scenario in which nothing was checked."""
     options = ["--scenario", scenario, "--spec-version", era, "--force", "--output-dir", folder]
     try:
         print(run([NODE, NODE_BIN / "conformance", *arguments, *options]))
@@ -71,6 +70,12 @@ def assert_passes(folder, era, scenario, *arguments):
     else:
         exited_well = True
     (results,) = folder.rglob("checks.json")
+    assert_checks_pass(results)
+    assert exited_well
+
+
+def assert_checks_pass(results):
+    """Warnings fail too, and so does a scenario in which nothing was checked."""
     checks = json.loads(results.read_text())
     faults = [
         f"{check['id']}: {check.get('errorMessage') or check['description']}"
@@ -78,7 +83,6 @@ def assert_passes(folder, era, scenario, *arguments):
         if check["status"] in ("FAILURE", "WARNING")
     ]
     assert not faults, "\n".join(faults)
-    assert exited_well
     assert any(check["status"] == "SUCCESS" for check in checks)
 
 

@@ -1,8 +1,6 @@
 """The gateway behind nginx: one that buffers and drops what is quiet, a prefix, and compose's."""
 
-import os
 import re
-import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -20,55 +18,22 @@ from harness import (
     KEY,
     Stage,
     call,
+    free_port,
     python_sdk,
     run,
     stdio,
     text,
-    wait_for,
 )
 
 IDLE_SECONDS = 20
 # Also past the minute at which HTTP libraries like to give up.
 CALL_SECONDS = 70
 
-CONFIG = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path temp;
-    proxy_temp_path temp;
-    fastcgi_temp_path temp;
-    scgi_temp_path temp;
-    uwsgi_temp_path temp;
-    gzip on;
-    gzip_types application/json;
-    {site}
-}}
-"""
-
-
-def free_port() -> int:
-    """nginx cannot be told to pick one."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
-def start_nginx(stage: Stage, site: str) -> None:
-    # Debian puts it in a folder that only root has on its PATH.
-    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    assert nginx, "nginx is not installed"
-    (stage.folder / "nginx.conf").write_text(CONFIG.format(site=site))
-    stage.start("nginx", [nginx, "-e", "stderr", "-c", "nginx.conf", "-p", stage.folder])
-    wait_for("nginx to listen", (stage.folder / "nginx.pid").exists)
-
 
 def behind_nginx(stage: Stage, gateway: str) -> str:
     port = free_port()
     location = f"location / {{ proxy_pass {gateway}; proxy_read_timeout {IDLE_SECONDS}s; }}"
-    start_nginx(stage, f"server {{ listen 127.0.0.1:{port}; {location} }}")
+    stage.nginx(f"server {{ listen 127.0.0.1:{port}; {location} }}")
     return f"http://127.0.0.1:{port}"
 
 
@@ -78,7 +43,7 @@ def behind_the_proxy_of_compose(stage: Stage, first: int, second: int) -> str:
     site = re.sub(r"resolver .*;", "", (ROOT / "docker" / "nginx.conf").read_text())
     site = site.replace("replica-1:8808 resolve", f"127.0.0.1:{first}")
     site = site.replace("replica-2:8808 resolve", f"127.0.0.1:{second}")
-    start_nginx(stage, site.replace("listen 8808", f"listen 127.0.0.1:{port}"))
+    stage.nginx(site.replace("listen 8808", f"listen 127.0.0.1:{port}"))
     return f"http://127.0.0.1:{port}"
 
 
@@ -104,7 +69,7 @@ def test_clients_and_commands_work_under_a_prefix(stage, target):
         {"everything": stdio(EVERYTHING) | {"prefix": False}}, public_url=public_url
     )
     location = f"location /team/gw/ {{ proxy_pass {gateway}{target}; }}"
-    start_nginx(stage, f"server {{ listen 127.0.0.1:{port}; {location} }}")
+    stage.nginx(f"server {{ listen 127.0.0.1:{port}; {location} }}")
 
     python_sdk(HANDSHAKE).wait_for_tools(public_url, {"echo"})
     for client in map(python_sdk, ERAS):

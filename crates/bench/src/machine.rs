@@ -62,12 +62,17 @@ pub fn raise_descriptor_limit() -> Result<()> {
     Ok(setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?)
 }
 
-/// Nanoseconds on a CPU, user and kernel, for each thread of a process. Children do not count.
+/// Nanoseconds on a CPU, user and kernel, for each thread of some processes. Children do not count.
 #[derive(Default)]
 pub struct CpuTime(HashMap<OsString, u64>);
 
 impl CpuTime {
-    pub fn of(pid: u32) -> Result<Self> {
+    pub fn of(pids: &[u32]) -> Result<Self> {
+        let each: Vec<_> = pids.iter().map(|&pid| Self::threads(pid)).collect::<Result<_>>()?;
+        Ok(Self(each.into_iter().flatten().collect()))
+    }
+
+    fn threads(pid: u32) -> Result<HashMap<OsString, u64>> {
         let mut threads = HashMap::new();
         for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
             let thread = thread?;
@@ -78,7 +83,7 @@ impl CpuTime {
         if threads.is_empty() {
             return Err(format!("/proc/{pid}/task/*/schedstat cannot be read").into());
         }
-        Ok(Self(threads))
+        Ok(threads)
     }
 
     pub fn since(&self, earlier: &Self) -> Duration {

@@ -2,6 +2,8 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
+use testkit::Postgres;
+
 use crate::{
     Result,
     load::{Load, Target},
@@ -46,22 +48,35 @@ impl Bench {
 
     async fn start_and_measure(&self, workload: &Workload) -> Result<Figures> {
         if let Some(other) = &self.other {
-            return self.figures(other, workload).await;
+            if workload.has_hop {
+                return Err("it starts replicas of its own, so it cannot measure --url".into());
+            }
+            return self.figures(other, &[other.pid], workload).await;
         }
         let server = self.server(workload)?;
-        let gateway = subjects::start_gateway(
-            &self.binary,
-            &self.extra_config,
-            workload,
-            &server,
-            self.cores,
-        )
-        .await?;
-        let figures = self.figures(&gateway.subject, workload).await;
+        let postgres = workload.has_hop.then(Postgres::start);
+        let settings = postgres.as_ref().map(Postgres::toml).unwrap_or_default();
+        let (binary, extra) = (&self.binary, &self.extra_config);
+        let start =
+            || subjects::start_gateway(binary, &settings, extra, workload, &server, self.cores);
+        let mut owner = None;
+        if workload.has_hop {
+            // The replica that serves a user first owns them from then on.
+            Load::connect(&owner.insert(start().await?).subject.target, workload).await?;
+        }
+        let gateway = start().await?;
+        let pids: Vec<_> = owner.iter().chain([&gateway]).map(|it| it.subject.pid).collect();
+        let figures = self.figures(&gateway.subject, &pids, workload).await;
         figures.map_err(|error| format!("{error}\nThe gateway's log:\n{}", gateway.log()).into())
     }
 
-    async fn figures(&self, gateway: &Subject, workload: &Workload) -> Result<Figures> {
+    /// The CPU of all of `pids` counts as the gateway's.
+    async fn figures(
+        &self,
+        gateway: &Subject,
+        pids: &[u32],
+        workload: &Workload,
+    ) -> Result<Figures> {
         let mut through_gateway = Load::connect(&gateway.target, workload).await?;
         let mut figures = Figures::default();
         if workload.metric == Metric::Memory {
@@ -75,8 +90,8 @@ impl Bench {
             with_token.run(self.round).await?;
             through_gateway.run(self.round).await?;
             for _ in 0..self.rounds {
-                figures.yardstick.push(self.cpu(&mut through_gateway, gateway.pid).await?);
-                figures.gateway.push(self.cpu(&mut with_token, gateway.pid).await?);
+                figures.yardstick.push(self.cpu(&mut through_gateway, pids).await?);
+                figures.gateway.push(self.cpu(&mut with_token, pids).await?);
             }
             return Ok(figures);
         }
@@ -90,8 +105,8 @@ impl Bench {
 
         if workload.metric == Metric::Cpu {
             for _ in 0..self.rounds {
-                figures.yardstick.push(self.cpu(&mut through_nginx, nginx.subject.pid).await?);
-                figures.gateway.push(self.cpu(&mut through_gateway, gateway.pid).await?);
+                figures.yardstick.push(self.cpu(&mut through_nginx, &[nginx.subject.pid]).await?);
+                figures.gateway.push(self.cpu(&mut through_gateway, pids).await?);
             }
         } else {
             let mut direct = Load::connect(&server, &yardstick).await?;
@@ -104,11 +119,11 @@ impl Bench {
         Ok(figures)
     }
 
-    async fn cpu(&self, load: &mut Load, pid: u32) -> Result<f64> {
-        let before = CpuTime::of(pid)?;
+    async fn cpu(&self, load: &mut Load, pids: &[u32]) -> Result<f64> {
+        let before = CpuTime::of(pids)?;
         let replies = load.run(self.round).await?.len();
         tokio::time::sleep(SETTLE).await;
-        Ok(CpuTime::of(pid)?.since(&before).as_secs_f64() * 1e6 / replies as f64)
+        Ok(CpuTime::of(pids)?.since(&before).as_secs_f64() * 1e6 / replies as f64)
     }
 
     fn server(&self, workload: &Workload) -> Result<Target> {

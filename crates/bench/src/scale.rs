@@ -120,7 +120,7 @@ impl Scale<'_> {
                 // An open stream has the catalogue rebuilt as changes come, not once after them all.
                 let target = &gateway.subject.target;
                 let _stream = Client::connect(target, Revision::LATEST).await?.listen().await?;
-                let before = CpuTime::of(gateway.subject.pid)?;
+                let before = CpuTime::of(&[gateway.subject.pid])?;
                 let servers = catalogues("old", size - new) + &catalogues("new", new);
                 gateway::reload(&gateway, &config(&servers)?).await?;
                 listed(&gateway, "mcp__new", new * CATALOGUE_TOOLS).await?;
@@ -146,7 +146,7 @@ impl Scale<'_> {
 
     async fn idle(&self, revision: Revision, clients: usize) -> Result<Cost> {
         let (gateway, _) = self.start_up(&self.http("old", "catalogue"), CATALOGUE_TOOLS).await?;
-        let (before, mut streams) = (CpuTime::of(gateway.subject.pid)?, JoinSet::new());
+        let (before, mut streams) = (CpuTime::of(&[gateway.subject.pid])?, JoinSet::new());
         let listen = async |user| {
             let target = gateway.subject.target.with_key(key(user));
             Client::connect(&target, revision).await?.listen().await
@@ -184,7 +184,7 @@ impl Scale<'_> {
             json!({"text": text, "times": times, "pad": text.repeat(request_mib * KIB)});
         let call = json!({"name": "mcp__old__echo", "arguments": arguments});
         let (request, expected) = (client.prepare("tools/call", call), text.repeat(times));
-        let before = CpuTime::of(gateway.subject.pid)?;
+        let before = CpuTime::of(&[gateway.subject.pid])?;
         for _ in 0..MESSAGES {
             let id = Id::next();
             let reply = client.ask(&request, id).await?;
@@ -223,9 +223,9 @@ async fn listed(gateway: &Started, prefix: &str, tools: usize) -> Result<()> {
 
 async fn quiet(gateway: &Started) -> Result<()> {
     loop {
-        let before = CpuTime::of(gateway.subject.pid)?;
+        let before = CpuTime::of(&[gateway.subject.pid])?;
         sleep(QUIET).await;
-        if CpuTime::of(gateway.subject.pid)?.since(&before) < QUIET / 50 {
+        if CpuTime::of(&[gateway.subject.pid])?.since(&before) < QUIET / 50 {
             return Ok(());
         }
     }
@@ -234,6 +234,6 @@ async fn quiet(gateway: &Started) -> Result<()> {
 async fn spent(gateway: &Started, before: &CpuTime) -> Result<Cost> {
     quiet(gateway).await?;
     let pid = gateway.subject.pid;
-    let cpu_ms = CpuTime::of(pid)?.since(before).as_secs_f64() * 1e3;
+    let cpu_ms = CpuTime::of(&[pid])?.since(before).as_secs_f64() * 1e3;
     Ok(Cost { cpu_ms, peak_mib: machine::peak_mib(pid)? })
 }

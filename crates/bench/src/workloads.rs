@@ -17,6 +17,8 @@ pub struct Workload {
     pub has_condition: bool,
     /// Whether clients send an access token. The yardstick is then the same gateway, with a key.
     pub has_token: bool,
+    /// Whether calls reach a replica that must forward them to another.
+    pub has_hop: bool,
     pub metric: Metric,
     /// The most allowed: MiB for memory, otherwise a multiple of the yardstick's figure.
     pub target: f64,
@@ -49,6 +51,7 @@ const SMALL: Workload = Workload {
     clients: 32,
     has_condition: false,
     has_token: false,
+    has_hop: false,
     metric: Metric::Cpu,
     target: 2.0,
 };
@@ -62,13 +65,14 @@ const MEMORY: Workload = Workload {
     ..SMALL
 };
 
-const ALL: [Workload; 14] = [
+const ALL: [Workload; 15] = [
     SMALL,
     Workload { name: "small-handshake-sse", profile: Profile::HANDSHAKE_SSE, ..SMALL },
     Workload { name: "small-stateless-json", profile: Profile::STATELESS_JSON, ..SMALL },
     Workload { name: "small-stateless-sse", profile: Profile::STATELESS_SSE, ..SMALL },
     Workload { name: "small-condition", has_condition: true, target: 3.5, ..SMALL },
     Workload { name: "small-token", has_token: true, target: 1.1, ..SMALL },
+    Workload { name: "small-hop", has_hop: true, target: 4.0, ..SMALL },
     STDIO,
     Workload { name: "stdio-stateless", profile: Profile::STATELESS_JSON, ..STDIO },
     Workload { name: "text-1mib", ask: Ask::Call(Tool::Source), clients: 4, target: 3.0, ..SMALL },

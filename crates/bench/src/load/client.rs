@@ -39,6 +39,11 @@ impl Target {
         self.api(Method::POST, path, body.to_string().into()).await
     }
 
+    pub async fn is_ready(&self) -> bool {
+        let response = self.send(Method::GET, "/ready", &HeaderMap::new(), Bytes::new()).await;
+        response.is_ok_and(|response| response.status().is_success())
+    }
+
     async fn api(&self, method: Method, path: &str, body: Bytes) -> Result<Value> {
         let response = self.send(method, path, &HeaderMap::new(), body).await?;
         let body = read(response).await.map_err(|error| format!("{path}: {error}"))?;
@@ -133,13 +138,13 @@ impl Client {
             self.headers.insert(headers::SESSION_ID, session.clone());
         }
         result_of(&read(response).await?, id)?;
-        self.tell(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await
+        let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+        read(self.tell(&initialized).await?).await.map(drop)
     }
 
     /// Sends a notification, or the answer to a question.
-    pub async fn tell(&mut self, message: &Value) -> Result<()> {
-        let body = message.to_string().into();
-        read(self.send(Method::POST, self.headers.clone(), body).await?).await.map(drop)
+    pub async fn tell(&mut self, message: &Value) -> Result<Response<Incoming>> {
+        self.send(Method::POST, self.headers.clone(), message.to_string().into()).await
     }
 
     /// [`Id::PLACEHOLDER`] in `params` stands for the id of each request.

@@ -1,5 +1,7 @@
 //! The checks on one call, made as its messages arrive. An error is a fault of the gateway's.
 
+use std::{fmt, time::Instant};
+
 use serde_json::{Value, json};
 use wire::Era;
 
@@ -36,12 +38,54 @@ pub struct Record {
     pub questions: u8,
     /// How many the audit trail owes.
     pub rows: u8,
+    pub began: Instant,
+    pub ended: Instant,
+    /// The ports of the replicas that its last requests reached, or 0.
+    pub entries: [u16; 3],
+    /// It failed with the replica that was killed.
+    pub is_lost: bool,
 }
+
+/// A call failed where it should not have. Unlike a wrong answer, a replica's death can excuse it.
+#[derive(Debug)]
+pub struct Failed {
+    pub fate: Fate,
+    why: String,
+}
+
+impl Failed {
+    pub fn because(why: impl ToString) -> Self {
+        let why = why.to_string();
+        let fate = if why.contains("did not run") { Fate::DidNotRun } else { Fate::MayHaveRun };
+        Self { fate, why }
+    }
+}
+
+impl fmt::Display for Failed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.why)
+    }
+}
+
+impl std::error::Error for Failed {}
 
 impl Record {
     pub fn begin(call: u32, user: usize, server: Server, act: Act) -> Self {
-        let fate = Fate::Vanished;
-        Self { call, user, server, act, fate, progress: 0, questions: 0, rows: 1 }
+        let (fate, now) = (Fate::Vanished, Instant::now());
+        Self {
+            call,
+            user,
+            server,
+            act,
+            fate,
+            progress: 0,
+            questions: 0,
+            rows: 1,
+            began: now,
+            ended: now,
+            entries: [0; 3],
+            is_lost: false,
+        }
     }
 
     pub fn work(&self) -> Work {
@@ -75,6 +119,9 @@ impl Record {
             _ if may_fail && text.contains("did not run") => Ok(Fate::DidNotRun),
             _ if may_fail && text.contains("within its timeout") => Ok(Fate::TimedOut),
             _ if may_fail && text.contains("may have run") => Ok(Fate::MayHaveRun),
+            _ if result["isError"] == true || reply["error"].is_object() => {
+                Err(Failed::because(reply).into())
+            }
             _ => Err(format!("a wrong answer: {reply}").into()),
         }
     }
@@ -124,7 +171,7 @@ impl Hearing {
     }
 
     pub fn end(self) -> Result<Value> {
-        Ok(self.reply.ok_or("the response ended without an answer")?)
+        Ok(self.reply.ok_or_else(|| Failed::because("the response ended without an answer"))?)
     }
 }
 

@@ -1,8 +1,8 @@
 //! One client, which checks everything that it is sent.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use http::Response;
+use http::{Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
@@ -13,7 +13,8 @@ use wire::{
 };
 
 use super::{
-    check::{Fate, Heard, Hearing, Record, TOKEN},
+    check::{Failed, Fate, Heard, Hearing, Record, TOKEN},
+    kill::Kill,
     roster::{self, Server},
     server::Act,
 };
@@ -23,6 +24,7 @@ use crate::{
         Target,
         client::{Client, is_stream, read},
     },
+    subjects::nginx,
 };
 
 const ANSWER_WITHIN: Duration = Duration::from_mins(1);
@@ -50,15 +52,26 @@ impl Caller {
         server: Server,
         act: Act,
         vanish: bool,
+        kill: &Kill,
     ) -> Result<Record> {
         let Self { user, era, .. } = *self;
         let mut record = Record::begin(call, user, server, act);
         let done = timeout(ANSWER_WITHIN, self.rounds(&mut record, vanish)).await;
         let done = done.unwrap_or_else(|_| Err(format!("no answer in {ANSWER_WITHIN:?}").into()));
-        done.map_err(|error| {
-            format!("call {call} ({act:?}) of user{user} ({era:?}) to {}: {error}", server.name())
-        })?;
-        if record.fate == Fate::Vanished {
+        record.ended = Instant::now();
+        if let Err(error) = done {
+            let Some(Failed { fate, .. }) = error.downcast_ref().filter(|_| kill.held(&record))
+            else {
+                let server = server.name();
+                return Err(format!(
+                    "call {call} ({act:?}) of user{user} ({era:?}) to {server}: {error}"
+                )
+                .into());
+            };
+            (record.fate, record.is_lost) = (*fate, true);
+        }
+        // The session stays the same, whatever has happened.
+        if record.fate == Fate::Vanished || record.is_lost {
             self.client = self.client.fork().await?;
         }
         Ok(record)
@@ -98,16 +111,33 @@ impl Caller {
     ) -> Result<Option<Value>> {
         self.last_id += 1;
         let response = self.client.request("tools/call", self.last_id, params).await?;
+        note_entry(&response, record)?;
         let (mut messages, mut hearing) =
             (Messages::of(response).await?, Hearing::of(self.last_id));
         while let Some(message) = messages.next().await? {
             match hearing.hear(message, record)? {
                 Heard::Notification | Heard::Question(_) if vanish => return Ok(None),
-                Heard::Question(answer) => self.client.fork().await?.tell(&answer).await?,
+                Heard::Question(answer) => {
+                    let response = self.client.fork().await?.tell(&answer).await?;
+                    note_entry(&response, record)?;
+                    read(response).await?;
+                }
                 Heard::Reply | Heard::Notification => {}
             }
         }
         hearing.end().map(Some)
+    }
+}
+
+/// Notes which replica took a request, and fails if that one gave no response.
+fn note_entry(response: &Response<Incoming>, record: &mut Record) -> Result<()> {
+    let Some(tried) = response.headers().get(nginx::TRIED) else { return Ok(()) };
+    let tried = tried.to_str()?;
+    record.entries.rotate_right(1);
+    record.entries[0] = tried.rsplit(':').next().unwrap_or_default().parse()?;
+    match response.status() {
+        StatusCode::BAD_GATEWAY => Err(Failed::because(format!("HTTP 502 from {tried}")).into()),
+        _ => Ok(()),
     }
 }
 
@@ -136,7 +166,9 @@ impl Messages {
                 }
                 Some(SseEvent::TooLarge { .. }) => return Err("a huge event".into()),
                 None => match body.frame().await {
-                    Some(frame) => parser.push(frame?.into_data().unwrap_or_default()),
+                    Some(frame) => {
+                        parser.push(frame.map_err(Failed::because)?.into_data().unwrap_or_default())
+                    }
                     None => return Ok(None),
                 },
             }

@@ -20,6 +20,7 @@ use super::{
     check::{Fate, Record},
     client::Caller,
     deployment::Deployment,
+    kill::Kill,
     roster::{self, Config, SERVERS, Server, USERS},
     server::Act,
 };
@@ -34,6 +35,8 @@ pub struct History {
     pub calls: Mutex<Vec<Record>>,
     pub restarts: AtomicU32,
     pub reloads: AtomicU32,
+    pub replacements: AtomicU32,
+    pub kill: Kill,
     begun: AtomicU32,
     /// Clients call these servers less, or one that hangs would soon hold them all.
     shunned: [AtomicBool; SERVERS],
@@ -51,7 +54,7 @@ impl History {
         if call > 0 && call.is_multiple_of(REPORT_EVERY) {
             println!("{call} calls so far");
         }
-        let record = caller.call(call, server, act, vanish).await?;
+        let record = caller.call(call, server, act, vanish, &self.kill).await?;
         self.shunned[server.0]
             .store(record.fate == Fate::DidNotRun || record.fate == Fate::TimedOut, Relaxed);
         self.calls.lock().push(record);
@@ -76,8 +79,8 @@ impl History {
     }
 }
 
-pub struct Load<'a, D> {
-    pub gateway: &'a D,
+pub struct Load<'a> {
+    pub gateway: &'a mut Deployment,
     pub config: Config,
     pub history: Arc<History>,
     pub rng: Rng,
@@ -85,13 +88,15 @@ pub struct Load<'a, D> {
     pub streak: u32,
 }
 
-impl<D: Deployment> Load<'_, D> {
+impl Load<'_> {
     /// Ends after the round of faults in which the calls so far come to `calls`, once every server
-    /// has recovered.
+    /// has recovered. Between rounds it replaces a replica, until all have been.
     pub async fn run_until(&mut self, calls: u32) -> Result<()> {
-        let (target, stop) = (self.gateway.target(), Arc::new(AtomicBool::new(false)));
+        let (target, stop) = (&self.gateway.target().clone(), Arc::new(AtomicBool::new(false)));
         let mut clients = Vec::new();
         for user in 0..USERS {
+            // So that every user has an owner before one is killed.
+            self.history.insist(target, user, Server::WITH_SESSIONS, Act::Echo).await?;
             for revision in [Revision::LATEST_HANDSHAKE, Revision::LATEST] {
                 let caller = Caller::connect(target, user, revision).await?;
                 clients.push(keep_calling(
@@ -110,7 +115,11 @@ impl<D: Deployment> Load<'_, D> {
             while !stop.load(Relaxed) {
                 sleep(PAUSE).await;
                 self.round_of_faults().await?;
-                stop.store(history.begun.load(Relaxed) >= calls, Relaxed);
+                if self.gateway.replace_next(&self.config.tables()?, &history.kill).await? {
+                    history.replacements.fetch_add(1, Relaxed);
+                } else {
+                    stop.store(history.begun.load(Relaxed) >= calls, Relaxed);
+                }
             }
             Ok(())
         };
@@ -124,12 +133,14 @@ impl<D: Deployment> Load<'_, D> {
     async fn round_of_faults(&mut self) -> Result<()> {
         let mut victims: Vec<_> = Server::all().filter(|server| server.is_troubled()).collect();
         self.rng.shuffle(&mut victims);
-        let (gateway, history, user) = (self.gateway, &self.history, self.rng.usize(..USERS));
+        let (gateway, history, user) = (&*self.gateway, &self.history, self.rng.usize(..USERS));
         let target = gateway.target();
         self.config.edit(victims[0]);
         let reload = async {
             gateway.reload(&self.config.tables()?).await?;
-            target.with_key(roster::key(&self.config.witness())).get("/api/servers").await?;
+            for replica in gateway.replicas() {
+                replica.with_key(roster::key(&self.config.witness())).get("/api/servers").await?;
+            }
             history.reloads.fetch_add(1, Relaxed);
             Result::Ok(())
         };

@@ -5,6 +5,7 @@ mod check;
 mod client;
 mod deployment;
 mod footprint;
+mod kill;
 mod ledger;
 mod load;
 mod roster;
@@ -22,7 +23,7 @@ use tokio::time::{sleep, timeout};
 
 pub use self::server::serve_stdio;
 use self::{
-    deployment::{Deployment, Single},
+    deployment::Deployment,
     footprint::Footprint,
     ledger::Ledger,
     load::{History, Load},
@@ -39,6 +40,12 @@ pub struct Options {
     /// Make at least this many calls
     #[arg(long, value_parser = clap::value_parser!(u32).range(1000..=100_000_000))]
     calls: u32,
+    /// Above 1, they share PostgreSQL behind nginx; one is killed and the others are restarted
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=9))]
+    replicas: u8,
+    /// With replicas, keep the processes that all users share, which give them all one owner
+    #[arg(long)]
+    one_owner: bool,
     /// Choose calls and faults as an earlier run did
     #[arg(long)]
     seed: Option<u64>,
@@ -58,10 +65,12 @@ pub fn run(options: &Options, binary: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let ledger = Arc::new(Ledger::open(folder.path())?);
     let backdrop = Backdrop { servers: HttpServers::start(&ledger)?, ledger };
-    let config = Config::new(&backdrop.servers.addresses, folder.path())?;
+    let shares_processes = options.replicas == 1 || options.one_owner;
+    let config = Config::new(&backdrop.servers.addresses, folder.path(), shares_processes)?;
     let soak = async {
-        let gateway = Single::start(binary, &config.tables()?).await?;
-        let outcome = soak(&gateway, &backdrop, config, options).await;
+        let mut gateway =
+            Deployment::start(binary, &config.tables()?, options.replicas.into()).await?;
+        let outcome = soak(&mut gateway, &backdrop, config, options).await;
         outcome.map_err(|error| {
             format!("{error}\n\nThe gateway's log ends:\n{}", gateway.log()).into()
         })
@@ -72,14 +81,14 @@ pub fn run(options: &Options, binary: &Path) -> Result<()> {
 }
 
 async fn soak(
-    gateway: &impl Deployment,
+    gateway: &mut Deployment,
     backdrop: &Backdrop,
     config: Config,
     options: &Options,
 ) -> Result<()> {
     let (seed, began) = (options.seed.unwrap_or_else(|| fastrand::u64(..)), Instant::now());
     println!("Seed {seed}");
-    while !is_idle(gateway.target()).await? {
+    while !is_idle(gateway).await? {
         sleep(POLL).await;
     }
     let start = Footprint::of(&gateway.pids())?;
@@ -91,7 +100,7 @@ async fn soak(
     let streak = (options.calls / 500).min(200);
     let mut load = Load { gateway, config, history: history.clone(), rng, streak };
     load.run_until(options.calls / 5).await?;
-    let warm = rest(gateway, backdrop, &start, None).await?;
+    let warm = rest(load.gateway, backdrop, &start, None).await?;
     println!("After the warm-up: {warm}");
     load.run_until(options.calls).await?;
     println!("At the end: {}", rest(gateway, backdrop, &start, Some(&warm)).await?);
@@ -103,17 +112,27 @@ async fn soak(
     calls.iter().for_each(|call| *fates.entry(call.fate).or_default() += 1);
     println!("{} calls in {:.0?}: {fates:?}", calls.len(), began.elapsed());
     println!("{cpu:.1?} of the gateway's CPU");
-    println!("{} runs, {} audit rows", runs.len(), rows.values().sum::<i64>());
+    let owed = calls.iter().map(|call| u64::from(call.rows)).sum::<u64>();
+    println!("{} runs, {} audit rows of {owed}", runs.len(), rows.values().sum::<i64>());
     let mut events = verdict::events(&calls);
     events.push(("restarts", history.restarts.load(Relaxed) as usize));
     events.push(("reloads", history.reloads.load(Relaxed) as usize));
+    if options.replicas > 1 {
+        events.push(("replicas replaced", history.replacements.load(Relaxed) as usize));
+        let held = calls.iter().filter(|call| history.kill.held(call));
+        events.push(("calls that the killed replica held", held.count()));
+        println!(
+            "{} calls failed with the killed replica",
+            calls.iter().filter(|call| call.is_lost).count()
+        );
+    }
     events.iter().for_each(|(what, count)| println!("{count} {what}"));
 
     let wrong = [
         verdict::substance(&calls, &events),
         backdrop.ledger.complaints()?,
         verdict::runs(&calls, &runs),
-        verdict::audit(&calls, rows),
+        verdict::audit(&calls, rows, &history.kill),
     ]
     .concat();
     if !wrong.is_empty() {
@@ -125,15 +144,20 @@ async fn soak(
 }
 
 /// Every server is ready, and has no call in flight.
-async fn is_idle(gateway: &Target) -> Result<bool> {
-    let status = gateway.get("/api/servers").await?;
-    let servers = status["servers"].as_array().ok_or("a status without servers")?;
-    Ok(servers.iter().all(|server| server["state"] == "ready" && server["details"]["calls"] == 0))
+async fn is_idle(gateway: &Deployment) -> Result<bool> {
+    for replica in gateway.replicas() {
+        let status = replica.get("/api/servers").await?;
+        let servers = status["servers"].as_array().ok_or("a status without servers")?;
+        if !servers.iter().all(|it| it["state"] == "ready" && it["details"]["calls"] == 0) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Waits for the gateway to let go of what the calls made it hold.
 async fn rest(
-    gateway: &impl Deployment,
+    gateway: &Deployment,
     backdrop: &Backdrop,
     start: &Footprint,
     warm: Option<&Footprint>,
@@ -142,7 +166,7 @@ async fn rest(
     loop {
         backdrop.servers.close_idle_connections();
         sleep(POLL).await;
-        let (now, is_idle) = (Footprint::of(&gateway.pids())?, is_idle(gateway.target()).await?);
+        let (now, is_idle) = (Footprint::of(&gateway.pids())?, is_idle(gateway).await?);
         if is_idle
             && now.has_no_more_open_than(start)
             && warm.is_none_or(|warm| now.has_no_more_memory_than(warm))

@@ -2,13 +2,14 @@
 
 use std::{fmt::Write, net::SocketAddr, path::Path, time::Duration};
 
-use wire::Revision;
+use wire::{Era, Revision};
 
 use crate::{Result, subjects::gateway::this_program};
 
 pub const USERS: usize = 50;
 pub const SERVERS: usize = 2 * KINDS.len();
 pub const ADMIN_KEY: &str = "the-key-of-the-admin";
+pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than a troubled server's timeout.
 pub const HANG: Duration = Duration::from_millis(1500);
 
@@ -58,6 +59,9 @@ const KINDS: [Kind; 10] = [
 pub struct Server(pub usize);
 
 impl Server {
+    /// A calm one that has an owner and needs no process.
+    pub const WITH_SESSIONS: Self = Self(4);
+
     pub fn all() -> impl Iterator<Item = Self> {
         (0..SERVERS).map(Self)
     }
@@ -68,6 +72,11 @@ impl Server {
 
     pub fn is_troubled(self) -> bool {
         self.0 >= KINDS.len()
+    }
+
+    /// Whether its calls run on their user's replica, and not wherever they arrive.
+    pub fn has_owner(self) -> bool {
+        self.kind().transport == Transport::Stdio || self.kind().revision.era() == Era::Handshake
     }
 
     pub fn name(self) -> String {
@@ -87,11 +96,17 @@ pub fn key(user: &str) -> String {
 pub struct Config {
     reaches: Vec<String>,
     editions: [u32; SERVERS],
+    /// If not, each user gets a process even of the servers that could share one.
+    shares_processes: bool,
 }
 
 impl Config {
     /// `addresses` has one for each server that speaks HTTP.
-    pub fn new(addresses: &[Option<SocketAddr>], ledger: &Path) -> Result<Self> {
+    pub fn new(
+        addresses: &[Option<SocketAddr>],
+        ledger: &Path,
+        shares_processes: bool,
+    ) -> Result<Self> {
         let reach = |(server, address): (Server, &Option<SocketAddr>)| match address {
             Some(address) => {
                 let name = if server.kind().transport == Transport::Sse { "sse" } else { "http" };
@@ -100,7 +115,7 @@ impl Config {
             None => this_program(&["soak-server", &server.name(), &ledger.to_string_lossy()]),
         };
         let reaches = Server::all().zip(addresses).map(reach).collect::<Result<_>>()?;
-        Ok(Self { reaches, editions: [0; SERVERS] })
+        Ok(Self { reaches, editions: [0; SERVERS], shares_processes })
     }
 
     /// Changes how the server is reached, which restarts it.
@@ -115,7 +130,7 @@ impl Config {
 
     pub fn tables(&self) -> Result<String> {
         let mut text = format!(
-            "[limits]\nquestion_timeout = \"5s\"\n\
+            "[limits]\nquestion_timeout = \"{QUESTION_TIMEOUT:?}\"\n\
              [[keys]]\nuser = \"admin\"\nkey = \"{ADMIN_KEY}\"\nadmin = true\n"
         );
         for user in (0..USERS).map(user).chain([self.witness()]) {
@@ -123,6 +138,7 @@ impl Config {
         }
         for server in Server::all() {
             let Kind { transport, revision, is_shared, .. } = *server.kind();
+            let is_shared = is_shared && (self.shares_processes || transport != Transport::Stdio);
             writeln!(text, "[servers.{}]\n{}", server.name(), self.reaches[server.0])?;
             writeln!(text, "protocol = \"{}\"\nidle_timeout = \"4s\"", revision.as_str())?;
             writeln!(text, "timeout = \"{}s\"", if server.is_troubled() { 1 } else { 30 })?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     check::{Fate, Record},
+    kill::Kill,
     roster,
     server::Act,
 };
@@ -37,12 +38,18 @@ pub fn runs(calls: &[Record], runs: &[u32]) -> Vec<String> {
     wrong
 }
 
-pub fn audit(calls: &[Record], mut rows: Rows) -> Vec<String> {
+pub fn audit(calls: &[Record], mut rows: Rows, kill: &Kill) -> Vec<String> {
+    let mut excused = Rows::new();
     for call in calls {
-        *rows.entry((roster::user(call.user), call.server.name())).or_default() -=
-            i64::from(call.rows);
+        let key = (roster::user(call.user), call.server.name());
+        if kill.may_have_lost_rows(call) {
+            *excused.entry(key.clone()).or_default() += i64::from(call.rows);
+        }
+        *rows.entry(key).or_default() -= i64::from(call.rows);
     }
-    let wrong = rows.into_iter().filter(|(_, surplus)| *surplus != 0);
+    let wrong = rows
+        .into_iter()
+        .filter(|(key, surplus)| !(-excused.get(key).unwrap_or(&0)..=0).contains(surplus));
     wrong
         .map(|((user, server), by)| format!("{by:+} audit rows for {user} on {server:?}"))
         .collect()
@@ -90,8 +97,8 @@ mod tests {
     fn a_row_under_another_user_is_both_missing_and_extra() {
         let call = record(0, Fate::Succeeded);
         let row_of = |user| Rows::from([((roster::user(user), call.server.name()), 1)]);
-        assert!(audit(&[call], row_of(0)).is_empty());
-        assert_eq!(audit(&[call], row_of(1)).len(), 2);
+        assert!(audit(&[call], row_of(0), &Kill::default()).is_empty());
+        assert_eq!(audit(&[call], row_of(1), &Kill::default()).len(), 2);
     }
 
     #[test]
@@ -99,8 +106,16 @@ mod tests {
         let call = record(0, Fate::Succeeded);
         for count in [0, 2] {
             let rows = Rows::from([((roster::user(0), call.server.name()), count)]);
-            assert_eq!(audit(&[call], rows).len(), 1, "{count}");
+            assert_eq!(audit(&[call], rows, &Kill::default()).len(), 1, "{count}");
         }
+    }
+
+    #[test]
+    fn a_killed_replica_excuses_the_lack_of_its_last_rows_and_no_repeat() {
+        let (call, kill) = (record(0, Fate::Succeeded), Kill::default());
+        kill.begins(([127, 0, 0, 1], 7).into(), vec![0]);
+        let rows = |count| Rows::from([((roster::user(0), call.server.name()), count)]);
+        assert_eq!([0, 1, 2].map(|count| audit(&[call], rows(count), &kill).len()), [0, 0, 1]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::json;
 
-use super::{Started, free_address};
+use super::{POLL, Started, free_address};
 use crate::{
     Result,
     load::Target,
@@ -19,8 +19,10 @@ use crate::{
 };
 
 /// Takes the key of `server`, so that its requests differ from nginx's in nothing but names.
+/// `settings` go before the config's tables, and `extra_config` after them.
 pub async fn start(
     binary: &Path,
+    settings: &str,
     extra_config: &str,
     workload: &Workload,
     server: &Target,
@@ -36,7 +38,8 @@ pub async fn start(
         ])?,
     };
     let key = json!(server.key);
-    let mut config = format!("[[keys]]\nuser = \"bench\"\nkey = {key}\n[servers.bench]\n{reach}\n");
+    let mut config =
+        format!("{settings}\n[[keys]]\nuser = \"bench\"\nkey = {key}\n[servers.bench]\n{reach}\n");
     for n in 2..=workload.servers() {
         writeln!(config, "[servers.bench{n}]\n{reach}")?;
     }
@@ -60,12 +63,28 @@ pub async fn launch(
     key: Option<String>,
     core: Option<usize>,
 ) -> Result<Started> {
-    let (address, folder) = (free_address()?, tempfile::tempdir()?);
-    let file = write_config(folder.path(), address, tables)?;
+    launch_at(binary, tables, Target { address: free_address()?, path: "/mcp".parse()?, key }, core)
+        .await
+}
+
+pub async fn launch_at(
+    binary: &Path,
+    tables: &str,
+    target: Target,
+    core: Option<usize>,
+) -> Result<Started> {
+    let folder = tempfile::tempdir()?;
+    let file = write_config(folder.path(), target.address, tables)?;
     let mut command = Command::new(binary);
     // Nothing in this shell may change a setting, or send the load through a proxy.
     command.args(["serve", "--config"]).arg(file).env_clear();
-    Started::spawn(&mut command, core, folder, Target { address, path: "/mcp".parse()?, key }).await
+    Started::spawn(&mut command, core, folder, target).await
+}
+
+pub async fn ready(gateway: &Target) {
+    while !gateway.is_ready().await {
+        tokio::time::sleep(POLL).await;
+    }
 }
 
 /// Replaces the config of a gateway that was launched with an admin's key, and puts it in force.

@@ -1,13 +1,13 @@
 //! What is measured: nginx, Trunkline, or a gateway that someone else started.
 
 pub mod gateway;
-mod nginx;
+pub mod nginx;
 mod rules;
 
 use std::{
     fs::{self, File},
     net::{SocketAddr, TcpListener},
-    process::{Child, Command, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
 
@@ -78,6 +78,16 @@ impl Started {
             tokio::time::sleep(POLL).await;
         }
         Ok(started)
+    }
+
+    pub async fn end(&mut self, signal: Signal) -> Result<ExitStatus> {
+        kill_process(Pid::from_child(&self.child), signal)?;
+        loop {
+            match self.child.try_wait()? {
+                Some(status) => return Ok(status),
+                None => tokio::time::sleep(POLL).await,
+            }
+        }
     }
 
     /// The last lines of what it wrote to stderr.

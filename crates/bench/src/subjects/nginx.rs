@@ -1,4 +1,4 @@
-//! The yardstick: nginx relays the same bytes without reading them.
+//! nginx, which relays bytes without reading them: the yardstick, and the balancer of replicas.
 
 use std::{fs, net::SocketAddr, process::Command};
 
@@ -10,28 +10,45 @@ use crate::{
     workloads::{Ask, Workload},
 };
 
+/// In a balancer's responses: the addresses that it tried, of which the last took the request.
+pub const TRIED: &str = "x-tried";
+
 /// Relays to `server`, and takes the same requests, key included.
 pub async fn start(workload: &Workload, server: &Target, core: usize) -> Result<Started> {
-    let folder = tempfile::tempdir()?;
-    let address = free_address()?;
     // nginx at its best: its default of one page would make a large reply cost hundreds of reads.
     let buffer = if workload.ask == Ask::Call(Tool::Echo) { "4k" } else { "256k" };
-    fs::write(folder.path().join("nginx.conf"), config(address, server.address, buffer))?;
+    let servers =
+        format!("server {}; keepalive 64; keepalive_requests 1000000000;", server.address);
+    let relay = format!("proxy_buffer_size {buffer}; proxy_buffers 4 {buffer};");
+    run(server, &servers, &relay, Some(core)).await
+}
+
+/// Round robin. It passes a request to the next replica only if it could not connect.
+pub async fn balance(replicas: &[&Target]) -> Result<Started> {
+    let servers = replicas.iter().map(|it| format!("server {} max_fails=0;", it.address));
+    let relay =
+        format!("proxy_set_header Host $http_host; add_header {TRIED} $upstream_addr always;");
+    run(replicas[0], &(servers.collect::<String>() + "keepalive 64;"), &relay, None).await
+}
+
+async fn run(like: &Target, servers: &str, relay: &str, core: Option<usize>) -> Result<Started> {
+    let (folder, address) = (tempfile::tempdir()?, free_address()?);
+    fs::write(folder.path().join("nginx.conf"), config(address, servers, relay))?;
     // Debian puts it in a folder that only root has on its PATH.
     let runs = |program: &&str| Command::new(program).arg("-v").output().is_ok();
     let program =
         ["nginx", "/usr/sbin/nginx"].into_iter().find(runs).ok_or("nginx is not installed")?;
     let mut command = Command::new(program);
     command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path());
-    Started::spawn(&mut command, Some(core), folder, Target { address, ..server.clone() }).await
+    Started::spawn(&mut command, core, folder, Target { address, ..like.clone() }).await
 }
 
-fn config(listen: SocketAddr, server: SocketAddr, buffer: &str) -> String {
+fn config(listen: SocketAddr, servers: &str, relay: &str) -> String {
     format!(
         r#"daemon off;
 master_process off;
 pid nginx.pid;
-events {{ worker_connections 1024; }}
+events {{ worker_connections 4096; }}
 http {{
     access_log off;
     keepalive_requests 1000000000;
@@ -41,9 +58,7 @@ http {{
     scgi_temp_path temp;
     uwsgi_temp_path temp;
     upstream bench {{
-        server {server};
-        keepalive 64;
-        keepalive_requests 1000000000;
+        {servers}
     }}
     server {{
         listen {listen};
@@ -52,8 +67,7 @@ http {{
             proxy_http_version 1.1;
             proxy_set_header Connection "";
             proxy_buffering off;
-            proxy_buffer_size {buffer};
-            proxy_buffers 4 {buffer};
+            {relay}
         }}
     }}
 }}
