@@ -5,7 +5,12 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use serde_json::json;
 use testkit::{ALICE, BOB, ERAS, HANDSHAKE, STATELESS, Signal, eventually};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use super::{Cluster, begin, calls_to};
 use crate::{
@@ -129,4 +134,31 @@ async fn owners_stay_through_an_outage_and_a_stand_in_lasts_only_as_long() {
     cluster.replicas[0].logs(&["another replica owns", "bob"]).await;
     assert_eq!(cluster.process(0, &bob).await, cluster.process(1, &bob).await);
     assert_eq!(cluster.process(0, &alice).await, hers);
+}
+
+#[tokio::test]
+async fn a_request_on_a_connection_made_just_before_the_port_closed_is_passed_on() {
+    let cluster = Cluster::of(2).await;
+    let address = cluster.replicas[0].url("").replace("http://", "");
+    let mut connection = TcpStream::connect(&address).await.unwrap();
+    cluster.replicas[0].signal(Signal::TERM);
+    eventually("the port to close", async || TcpStream::connect(&address).await.is_err()).await;
+
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let params = json!({"name": "mcp__own__echo", "_meta": meta});
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let request = format!(
+        "POST /mcp HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {ALICE}\r\n\
+         content-type: application/json\r\nmcp-protocol-version: 2026-07-28\r\n\
+         mcp-method: tools/call\r\nmcp-name: mcp__own__echo\r\ncontent-length: {}\r\n\r\n{body}",
+        body.to_string().len()
+    );
+    connection.write_all(request.as_bytes()).await.unwrap();
+    let mut response = String::new();
+    connection.read_to_string(&mut response).await.unwrap();
+    assert_mentions(&response, &["200 OK", r#""text":"{}""#]);
+    assert_eq!(calls_to(&cluster.own, "echo"), 1);
 }

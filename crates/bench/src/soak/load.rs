@@ -9,7 +9,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use futures_util::future::try_join_all;
+use futures_util::{TryStreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::sleep;
@@ -123,7 +123,8 @@ impl Load<'_> {
             }
             Ok(())
         };
-        tokio::try_join!(try_join_all(clients), faults)?;
+        // Unordered, so that the first error ends the run while the logs still show why.
+        tokio::try_join!(clients.collect::<FuturesUnordered<_>>().try_collect::<()>(), faults)?;
         for server in Server::all() {
             while history.insist(target, 0, server, Act::Echo).await? != Fate::Succeeded {}
         }

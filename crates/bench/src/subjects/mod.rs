@@ -93,7 +93,7 @@ impl Started {
     /// The last lines of what it wrote to stderr.
     pub fn log(&self) -> String {
         let log = fs::read_to_string(self.folder.path().join("log")).unwrap_or_default();
-        let lines: Vec<_> = log.lines().collect();
+        let lines: Vec<_> = log.lines().filter(|line| !line.contains(nginx::REFUSED)).collect();
         lines[lines.len().saturating_sub(20)..].join("\n")
     }
 }

@@ -12,6 +12,8 @@ use crate::{
 
 /// In a balancer's responses: the addresses that it tried, of which the last took the request.
 pub const TRIED: &str = "x-tried";
+/// A balancer logs this for every request that it passes on while a replica is down.
+pub const REFUSED: &str = "Connection refused) while connecting to upstream";
 
 /// Relays to `server`, and takes the same requests, key included.
 pub async fn start(workload: &Workload, server: &Target, core: usize) -> Result<Started> {

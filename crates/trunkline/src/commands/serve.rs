@@ -21,8 +21,9 @@ use crate::{
 
 /// Calls that the grace cut short still get this long to tell their clients.
 const LAST_REPLIES: Duration = Duration::from_secs(1);
-/// A balancer can take a refused connection to another replica, but not one that is cut.
-const LAST_REQUESTS: Duration = Duration::from_millis(250);
+/// A balancer that has connected to a replica cannot take that request elsewhere, so it gets this
+/// long to send it, and the replica passes it on.
+const LAST_REQUESTS: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -118,8 +119,8 @@ async fn stop(gateway: &Arc<Gateway>, listener: Listener) {
     let began = Instant::now();
     gateway.stop().await;
     let left = grace.saturating_sub(began.elapsed()).max(LAST_REPLIES);
-    let linger = gateway.replicas().map_or(Duration::ZERO, |_| LAST_REQUESTS);
-    if tokio::time::timeout(left, listener.close(linger)).await.is_err() {
+    let linger = if gateway.replicas().is_some() { LAST_REQUESTS } else { Duration::ZERO };
+    if tokio::time::timeout(linger + left, listener.close(linger)).await.is_err() {
         tracing::warn!("closing connections that did not finish in time");
     }
 }

@@ -83,7 +83,7 @@ impl Listener {
     }
 
     /// Stops accepting, closes idle connections, and waits until the others have sent their reply.
-    /// With `linger`, a connection that has only just opened gets that long to send its request.
+    /// Open connections may still send a request for as long as `linger`.
     pub async fn close(self, linger: Duration) {
         self.refusing.cancel();
         tokio::time::sleep(linger).await;
@@ -94,7 +94,7 @@ impl Listener {
 
     async fn accept_all(self, socket: TcpListener, gateway: Arc<Gateway>, routes: Routes) {
         let open = Arc::<Counter>::default();
-        while let Some(stream) = self.refusing.run_until_cancelled(accept(&socket)).await {
+        let take = |stream: TcpStream| {
             let config = gateway.config();
             let limits = &config.limits;
             let place = open.take(limits.client_connections);
@@ -111,8 +111,23 @@ impl Listener {
                 }
                 None => self.tasks.spawn(serve(stream, routes, terms, place, closing)),
             };
+        };
+        while let Some(stream) = self.refusing.run_until_cancelled(accept(&socket)).await {
+            take(stream);
         }
+        queued(socket).into_iter().for_each(take);
     }
+}
+
+/// Closes the port. The kernel would reset the connections that are left in its queue.
+fn queued(socket: TcpListener) -> Vec<TcpStream> {
+    let Ok(socket) = socket.into_std() else { return Vec::new() };
+    let streams: Vec<_> = socket.incoming().map_while(Result::ok).take(BACKLOG as usize).collect();
+    drop(socket);
+    let adopt = |stream: std::net::TcpStream| {
+        stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)).ok()
+    };
+    streams.into_iter().filter_map(adopt).collect()
 }
 
 async fn accept(socket: &TcpListener) -> TcpStream {
