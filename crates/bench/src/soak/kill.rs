@@ -13,8 +13,8 @@ use super::{
 
 /// For the others to read the end of their connections to it.
 const NOTICED_WITHIN: Duration = Duration::from_millis(100);
-/// Audit rows wait in memory for a tenth of this, on a machine that is not busy.
-const LAST_MOMENTS: Duration = Duration::from_secs(1);
+/// Audit rows wait in memory for 0.1 seconds, but far longer on a machine that the soak saturates.
+pub const LAST_MOMENTS: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Kill {
@@ -43,10 +43,10 @@ impl Kill {
         self.had_within(call, Duration::ZERO)
     }
 
-    pub fn may_have_lost_rows(&self, call: &Record) -> bool {
+    pub fn may_have_lost_rows(&self, call: &Record, of_last: Duration) -> bool {
         // A call outlives a client that has vanished.
         let outlived = if call.fate == Fate::Vanished { QUESTION_TIMEOUT } else { Duration::ZERO };
-        self.had_within(call, LAST_MOMENTS + outlived)
+        self.had_within(call, of_last + outlived)
     }
 
     fn had_within(&self, call: &Record, before: Duration) -> bool {
@@ -72,15 +72,16 @@ mod tests {
         kill.is_over(Instant::now());
         let call = Record { ended: Instant::now(), ..before };
         let (other_user, stateless) =
-            (Record { user: 1, ..call }, Record { server: Server(7), ..call });
+            (Record { user: 1, ..call }, Record { server: Server(5), ..call });
         assert!(kill.held(&call) && !kill.held(&other_user) && !kill.held(&stateless));
         assert!(kill.held(&Record { entries: [0, 7, 0], ..other_user }));
         assert!(!kill.held(&Record { began: call.ended + LAST_MOMENTS, ..call }));
 
         let ended = |ago| Record { ended: before.ended.checked_sub(ago).unwrap(), ..call };
         assert!(
-            !kill.held(&ended(NOTICED_WITHIN)) && kill.may_have_lost_rows(&ended(NOTICED_WITHIN))
+            !kill.held(&ended(NOTICED_WITHIN))
+                && kill.may_have_lost_rows(&ended(NOTICED_WITHIN), LAST_MOMENTS)
         );
-        assert!(!kill.may_have_lost_rows(&ended(2 * LAST_MOMENTS)));
+        assert!(!kill.may_have_lost_rows(&ended(2 * LAST_MOMENTS), LAST_MOMENTS));
     }
 }

@@ -119,6 +119,9 @@ async fn soak(
     events.push(("reloads", history.reloads.load(Relaxed) as usize));
     if options.replicas > 1 {
         events.push(("replicas replaced", history.replacements.load(Relaxed) as usize));
+        if let Some(last) = verdict::rows_lost_of(&calls, &rows, &history.kill) {
+            println!("The rows that are missing fit in the killed replica's last {last:?}");
+        }
         let held = calls.iter().filter(|call| history.kill.held(call));
         events.push(("calls that the killed replica held", held.count()));
         println!(

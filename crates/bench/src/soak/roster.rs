@@ -76,7 +76,8 @@ impl Server {
 
     /// Whether its calls run on their user's replica, and not wherever they arrive.
     pub fn has_owner(self) -> bool {
-        self.kind().transport == Transport::Stdio || self.kind().revision.era() == Era::Handshake
+        let Kind { transport, revision, is_shared, .. } = *self.kind();
+        transport == Transport::Stdio || revision.era() == Era::Handshake || !is_shared
     }
 
     pub fn name(self) -> String {

@@ -1,10 +1,10 @@
 //! The checks that need the whole run. Each returns what is wrong.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     check::{Fate, Record},
-    kill::Kill,
+    kill::{Kill, LAST_MOMENTS},
     roster,
     server::Act,
 };
@@ -38,11 +38,22 @@ pub fn runs(calls: &[Record], runs: &[u32]) -> Vec<String> {
     wrong
 }
 
-pub fn audit(calls: &[Record], mut rows: Rows, kill: &Kill) -> Vec<String> {
+pub fn audit(calls: &[Record], rows: Rows, kill: &Kill) -> Vec<String> {
+    audit_but_for(calls, rows, kill, LAST_MOMENTS)
+}
+
+/// How much of the killed replica's life accounts for the rows that are missing.
+pub fn rows_lost_of(calls: &[Record], rows: &Rows, kill: &Kill) -> Option<Duration> {
+    let mut times =
+        [0, 250, 500, 1000, 2000, 3000, 5000, 10_000].map(Duration::from_millis).into_iter();
+    times.find(|&last| audit_but_for(calls, rows.clone(), kill, last).is_empty())
+}
+
+fn audit_but_for(calls: &[Record], mut rows: Rows, kill: &Kill, last: Duration) -> Vec<String> {
     let mut excused = Rows::new();
     for call in calls {
         let key = (roster::user(call.user), call.server.name());
-        if kill.may_have_lost_rows(call) {
+        if kill.may_have_lost_rows(call, last) {
             *excused.entry(key.clone()).or_default() += i64::from(call.rows);
         }
         *rows.entry(key).or_default() -= i64::from(call.rows);
