@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from cache import NODE_BIN, NODE_DIR
+from cache import HERE, NODE_BIN
 from cluster import Cluster
 from harness import ERAS, NODE, RELAYED
 from test_conformance import NOT_ACROSS_ERAS, assert_checks_pass, cases
@@ -35,7 +35,7 @@ def pauses(process):
 def test_the_server_scenarios_pass_while_one_is_killed_and_the_others_restart(stage, era, server_era):
     server = {"url": stage.fixture(server_era), "protocol": server_era, "pins": "off"} | RELAYED
     cluster = Cluster(stage, {"fixture": server})
-    suite = [NODE, "--import", NODE_DIR / "between-scenarios.js", NODE_BIN / "conformance"]
+    suite = [NODE, "--import", HERE / "js" / "between-scenarios.js", NODE_BIN / "conformance"]
     options = ["--url", f"{cluster.origin}/mcp", "--requirements", era, "--output-dir", "results"]
     process, _ = stage.start("suite", [*suite, "server", *options])
 

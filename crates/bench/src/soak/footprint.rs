@@ -6,6 +6,8 @@ use crate::{Result, machine};
 
 /// What the allocator and the database's caches may keep, in each process.
 const SPARE_MIB: f64 = 16.0;
+/// A replica's pools of connections to PostgreSQL fill on demand.
+const SPARE_DESCRIPTORS: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
@@ -28,7 +30,9 @@ impl Footprint {
     }
 
     pub fn has_no_more_open_than(&self, start: &Self) -> bool {
-        self.descriptors <= start.descriptors && self.children <= start.children
+        let replicas = if self.gateways > 1 { self.gateways as usize } else { 0 };
+        self.descriptors <= start.descriptors + replicas * SPARE_DESCRIPTORS
+            && self.children <= start.children
     }
 
     pub fn has_no_more_memory_than(&self, warm: &Self) -> bool {
