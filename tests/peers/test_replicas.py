@@ -25,14 +25,19 @@ def changes(cluster):
 
 
 def pauses(process):
-    while os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED:
+    while (
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code
+        == os.CLD_STOPPED
+    ):
         yield
         process.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("server_era", ERAS)
 @pytest.mark.parametrize("era", ERAS)
-def test_the_server_scenarios_pass_while_one_is_killed_and_the_others_restart(stage, era, server_era):
+def test_the_server_scenarios_pass_while_one_is_killed_and_the_others_restart(
+    stage, era, server_era
+):
     server = {"url": stage.fixture(server_era), "protocol": server_era, "pins": "off"} | RELAYED
     cluster = Cluster(stage, {"fixture": server})
     suite = [NODE, "--import", HERE / "js" / "between-scenarios.js", NODE_BIN / "conformance"]

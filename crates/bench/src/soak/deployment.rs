@@ -108,7 +108,7 @@ impl Deployment {
         let Some(Cluster { postgres, .. }) = &self.cluster else { return Ok(Vec::new()) };
         let status = replica.get("/api/servers").await?;
         let id = status["replicas"]["id"].as_str().ok_or("a status without the replica's id")?;
-        let store = Store::connect_postgres(&postgres.url()).await?;
+        let store = Store::open_postgres(&postgres.url()).await?;
         let owned = store.owned_by(id).await?;
         // The empty name stands for everyone.
         let is_owned =
