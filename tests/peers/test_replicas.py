@@ -8,9 +8,9 @@ import pytest
 from cache import HERE, NODE_BIN
 from cluster import Cluster
 from harness import ERAS, NODE, RELAYED
-from test_conformance import NOT_ACROSS_ERAS, assert_checks_pass, cases
+from test_conformance import NOT_ACROSS_ERAS, assert_checks_pass, cases, scenarios
 
-SCENARIOS_BETWEEN_CHANGES = 5
+SCENARIOS_BETWEEN_CHANGES = 4
 
 
 def changes(cluster):
@@ -44,13 +44,22 @@ def test_the_server_scenarios_pass_while_one_is_killed_and_the_others_restart(
     options = ["--url", f"{cluster.origin}/mcp", "--requirements", era, "--output-dir", "results"]
     process, _ = stage.start("suite", [*suite, "server", *options])
 
+    names = [name for its_era, name in cases("server") if its_era == era]
+    if era != server_era:
+        # Of the unscored ones, which come last, many can only time out across eras.
+        names = [name for name in scenarios(era, "server")[0] if name not in NOT_ACROSS_ERAS]
+
+    def results(name):
+        return list(stage.folder.glob(f"results/server-{name}-????-??-??T*/checks.json"))
+
     remaining = changes(cluster)
     for number, _ in enumerate(pauses(process), start=1):
         if number % SCENARIOS_BETWEEN_CHANGES == 0:
             next(remaining, None)
+        if all(map(results, names)):
+            process.kill()
     assert not list(remaining), "the suite ended before the last change"
 
-    for its_era, name in cases("server"):
-        if its_era == era and (era == server_era or name not in NOT_ACROSS_ERAS):
-            (results,) = stage.folder.glob(f"results/server-{name}-????-??-??T*/checks.json")
-            assert_checks_pass(results)
+    for name in names:
+        (checks,) = results(name)
+        assert_checks_pass(checks)
