@@ -64,6 +64,8 @@ pub(crate) struct Program {
 pub(crate) struct Process {
     name: String,
     family: Family,
+    /// What its sandbox closes, if it has one.
+    closed: Option<Private>,
     pipes: Pipes,
     input: Input,
     limit: usize,
@@ -76,10 +78,11 @@ pub(crate) fn spawn(program: &Program, limit: usize) -> Result<(Input, Process),
     }
     // A whole command line typed as the command may hold a secret.
     let name = program.command.split(' ').next().unwrap_or_default().to_owned();
+    let closed = program.sandbox.as_ref().map(|sandbox| Private::survey(&sandbox.private));
     let (family, pipes) =
         Family::spawn(Launch::new(program)).map_err(|error| cannot_run(&name, &error))?;
     let input = Input::new(limit);
-    Ok((input.clone(), Process { name, family, pipes, input, limit }))
+    Ok((input.clone(), Process { name, family, closed, pipes, input, limit }))
 }
 
 fn cannot_run(name: &str, error: &io::Error) -> Fault {
@@ -89,9 +92,9 @@ fn cannot_run(name: &str, error: &io::Error) -> Fault {
 impl Process {
     /// Moves messages until the process ends or `stop` says so, and returns once it is reaped.
     pub async fn run(self, inbox: Arc<dyn Inbox>, stop: CancellationToken, tail: Arc<Tail>) {
-        let Self { name, mut family, pipes: (stdin, stdout, stderr), input, limit } = self;
+        let Self { name, mut family, closed, pipes: (stdin, stdout, stderr), input, limit } = self;
         let started = stop.run_until_cancelled(family.start()).await;
-        sandbox::note_start();
+        closed.iter().for_each(sandbox::note_start);
         if let Some(Err(error)) = started {
             inbox.close(cannot_run(&name, &error));
             return family.end().await;
