@@ -57,6 +57,7 @@ mod steering;
 mod subscriptions;
 mod supervision;
 mod tasks;
+mod telemetry;
 mod workspaces;
 
 use testkit::{Gateway, Mock, Setup};

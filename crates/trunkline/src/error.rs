@@ -13,6 +13,8 @@ pub enum Error {
     NoConfig,
     #[error(transparent)]
     Config(#[from] config::ConfigError),
+    #[error(transparent)]
+    Telemetry(#[from] telemetry::SettingError),
     #[error(
         "{0} is already in use.\n\
          Stop what listens there, or choose another address with `listen` or TRUNKLINE_LISTEN."
@@ -56,6 +58,7 @@ impl Error {
             Self::ClosedPipe => return ExitCode::SUCCESS,
             Self::Reported => return ExitCode::FAILURE,
             Self::NoConfig | Self::Config(_) | Self::Usage(_) | Self::Mcp(_) => 2,
+            Self::Telemetry(_) => 2,
             Self::Cancelled => 130,
             _ => 1,
         };

@@ -4,6 +4,7 @@
 
 mod bridge;
 mod client;
+mod collector;
 mod commands;
 mod demo;
 pub mod error;

@@ -5,6 +5,7 @@ mod leases;
 mod routing;
 mod sessions;
 mod state;
+mod traces;
 
 use serde_json::{Value, json};
 use testkit::{Client, Gate, Gateway, HANDSHAKE, List, Mock, Postgres, Reply, STATELESS, Setup};
@@ -35,14 +36,20 @@ impl Cluster {
             let replica = cluster.setup().start().await;
             cluster.replicas.push(replica);
         }
-        for replica in &cluster.replicas {
+        cluster.assemble().await;
+        cluster
+    }
+
+    /// Waits until each replica knows of the others, and of the tools.
+    async fn assemble(&self) {
+        let count = self.replicas.len();
+        for replica in &self.replicas {
             replica.admin().sees("the others", |status| status["replicas"]["alive"] == count).await;
             for server in ["own", "web"] {
                 let has_tools = async || replica.admin().server(server).await["tool_count"] == 6;
                 testkit::eventually("its tools", has_tools).await;
             }
         }
-        cluster
     }
 
     fn setup(&self) -> Setup {

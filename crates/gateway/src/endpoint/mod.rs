@@ -5,6 +5,7 @@ mod handshake;
 mod http;
 mod replicas;
 mod stateless;
+mod trace;
 
 use std::{
     sync::{Arc, Weak},
@@ -168,7 +169,7 @@ impl Endpoint {
         payload: impl Future<Output = Result<Payload, Refusal>>,
     ) -> Result<Response<Body>, Refusal> {
         match (line.route, line.method.clone()) {
-            (Route::Mcp, Method::POST) => match payload.await? {
+            (Route::Mcp, Method::POST) => match visit.traced(payload.await?) {
                 Payload::One(message) if stateless::is_stateless(&visit.headers, &message) => {
                     match message {
                         Message::Request { id, method, params }

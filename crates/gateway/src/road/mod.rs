@@ -16,6 +16,7 @@ mod resolve;
 mod rounds;
 mod tasks;
 mod throttle;
+mod trace;
 mod watch;
 mod whereabouts;
 
@@ -155,6 +156,7 @@ impl Routed {
     }
 
     async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {
+        let sent = self.trace_sending();
         let mut outcome = match &self.target.task {
             Some(ticket) => Box::pin(self.about_task(ticket, events)).await,
             None if self.source().is_unconnected() => {
@@ -171,6 +173,9 @@ impl Routed {
             outcome =
                 Box::pin(rounds::settle(server, user, &mut self.call, events, outcome, limits))
                     .await;
+        }
+        if let Some(mut sent) = sent {
+            sent.settle((&outcome).into());
         }
         self.cover_gap(&mut outcome);
         if self.call.method == method::CALL_TOOL

@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use policy::{Action, Decision};
 use store::audit::{self, Facts, Kind, Label, Row};
+use telemetry::otlp::{Operation, Verdict};
 use telemetry::secrets::redact_json;
 use wire::{
     Json, Object,
@@ -36,6 +37,7 @@ pub(super) struct Record {
     decision: Option<Decision>,
     /// Set once a wait for approval has ended.
     pub approval: Option<Approval>,
+    pub trace: Option<Box<Operation>>,
     has_room: bool,
     /// `None` while it runs.
     outcome: Option<audit::Outcome>,
@@ -96,6 +98,7 @@ impl Record {
             unlisted_tool: None,
             decision: None,
             approval: None,
+            trace: Operation::received(call),
             has_room: false,
             outcome: None,
             detail: "".into(),
@@ -122,6 +125,9 @@ impl Record {
 
     /// For a call that found no server. The row says what the caller is not told.
     pub async fn unrouted(mut self, catalogue: &Arc<Catalogue>, error: RouteError) -> RouteError {
+        if let Some(trace) = &mut self.trace {
+            trace.settle(Verdict::Code(error.code()));
+        }
         let hidden = match &error {
             RouteError::UnknownTool(name) => catalogue.hidden_tool(name),
             _ => None,
@@ -161,6 +167,9 @@ impl Record {
 
     pub fn judge(&mut self, outcome: &Outcome) {
         use audit::Outcome::{Denied, Failed, Ok, ToolError};
+        if let (Some(trace), None) = (&mut self.trace, self.outcome) {
+            trace.settle(outcome.into());
+        }
         match outcome {
             Outcome::Result(result) if result.is_true("isError") => self.settle(ToolError, ""),
             Outcome::Result(_) => self.settle(Ok, ""),
@@ -222,6 +231,13 @@ fn payload(json: Option<&Json>) -> &str {
 
 impl Drop for Record {
     fn drop(&mut self) {
+        if let Some(mut trace) = self.trace.take() {
+            trace.settle(super::trace::verdict_of(self.outcome));
+            if self.place.is_some() {
+                let name = self.asked.as_ref().and_then(Json::as_str);
+                trace.aim(self.server_and_tool().0, name.as_deref());
+            }
+        }
         if !self.settings.enabled {
             return;
         }

@@ -46,6 +46,14 @@ pub enum RouteError {
 }
 
 impl RouteError {
+    pub(super) fn code(&self) -> i64 {
+        match self {
+            Self::UnknownResource(_) => code::RESOURCE_NOT_FOUND,
+            Self::NoTask => code::METHOD_NOT_FOUND,
+            _ => code::INVALID_PARAMS,
+        }
+    }
+
     pub(super) fn is_unknown(&self) -> bool {
         matches!(
             self,
@@ -59,11 +67,12 @@ impl RouteError {
 
 impl From<RouteError> for RpcError {
     fn from(error: RouteError) -> Self {
+        let reply = Self::new(error.code(), &error);
         match &error {
-            RouteError::UnknownResource(uri) => Self::new(code::RESOURCE_NOT_FOUND, &error)
-                .with_data(Object::new().with("uri", uri.as_str())),
-            RouteError::NoTask => Self::new(code::METHOD_NOT_FOUND, error),
-            _ => Self::new(code::INVALID_PARAMS, error),
+            RouteError::UnknownResource(uri) => {
+                reply.with_data(Object::new().with("uri", uri.as_str()))
+            }
+            _ => reply,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A request as either era wants it, written straight from the call with no copy in between.
 
 use http::{HeaderMap, HeaderValue};
+use telemetry::otlp;
 use wire::{
     Era, Json, Object, Revision, Rope,
     call::{Call, Round},
@@ -66,6 +67,9 @@ impl Outgoing for Request<'_> {
     }
 
     fn add_headers(&self, map: &mut HeaderMap) {
+        if otlp::is_tracing() {
+            add_trace_context(&self.call.meta, map);
+        }
         let Self { call, stamp: Some(stamp) } = self else { return };
         map.insert(headers::PROTOCOL_VERSION, HeaderValue::from_static(stamp.revision.as_str()));
         map.insert(headers::METHOD, HeaderValue::from_static(call.method));
@@ -81,6 +85,17 @@ impl Outgoing for Request<'_> {
                 // The operator's own header is not for an argument to replace.
                 map.entry(name).or_insert(value);
             }
+        }
+    }
+}
+
+/// For proxies, and servers that trace HTTP and not MCP.
+fn add_trace_context(meta: &Object, map: &mut HeaderMap) {
+    for key in [otlp::TRACEPARENT, otlp::TRACESTATE] {
+        let value =
+            meta.str(key).filter(|it| it.is_ascii() && it.len() <= otlp::LONGEST_TRACESTATE);
+        if let Some(value) = value.and_then(|value| HeaderValue::from_str(&value).ok()) {
+            map.entry(key).or_insert(value);
         }
     }
 }

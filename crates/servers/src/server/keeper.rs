@@ -198,9 +198,9 @@ impl Keeper {
         let (server, name) = (&*self.name, state.as_str());
         match error.filter(|_| state.is_down() || state == State::Restarting) {
             Some(LastError { message, stderr, .. }) => {
-                tracing::warn!(parent: None, server, cause = ?message, ?stderr, "the server is now {name}");
+                tracing::warn!(parent: None, server, state = name, cause = message, stderr, "the server is now {name}");
             }
-            None => tracing::info!(parent: None, server, "the server is now {name}"),
+            None => tracing::info!(parent: None, server, state = name, "the server is now {name}"),
         }
     }
 

@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
-    telemetry::init_logs();
+    telemetry::init_logs()?;
     process::raise_descriptor_limit();
     let demo = args.demo.then(Demo::new).transpose()?;
     let config = match &demo {
@@ -52,13 +52,18 @@ pub fn run(args: Args) -> Result<(), Error> {
     for warning in &config.warnings {
         tracing::warn!("{warning}");
     }
+    telemetry::otlp::start(crate::collector::post)?;
     let (at_start, mut audit) = (config.clone(), None);
     let served = process::block_on(serve(config, demo.as_ref(), &mut audit));
     // Calls that outlasted the stop were dropped with the runtime, and only then left their rows.
-    match audit.filter(|audit| audit.backlog() > 0) {
+    let served = match audit.filter(|audit| audit.backlog() > 0) {
         Some(audit) => process::block_on(write_last_rows(&audit, &at_start)).and(served),
         None => served,
+    };
+    if !matches!(served, Err(Error::Interrupted)) {
+        telemetry::otlp::stop();
     }
+    served
 }
 
 async fn write_last_rows(audit: &Audit, config: &Config) -> Result<(), Error> {

@@ -95,7 +95,7 @@ impl Endpoint {
 
         // A client that does not read gets nothing more started, or its replies would pile up.
         drop(pipe.out.reserve().await);
-        let payload = payload.await?;
+        let payload = visit.traced(payload.await?);
         let (caller, session) = (&visit.caller, pipe.session.lock().clone());
         match payload {
             Payload::One(Message::Request { id, method, params })

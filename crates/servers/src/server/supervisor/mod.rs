@@ -121,7 +121,7 @@ impl Supervisor {
         let is_news = course.last_error.as_ref().is_none_or(|last| last.message != error.message);
         if let Some(user) = slot.owner.get().filter(|_| is_hidden && is_news) {
             let (user, cause, stderr) = (user.as_str(), &error.message, &error.stderr);
-            tracing::warn!(user, ?cause, ?stderr, "one user's connection failed");
+            tracing::warn!(user, cause, stderr, "one user's connection failed");
         }
         course.last_error = Some(error);
         if !self.has_own_settings() {
