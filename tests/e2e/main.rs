@@ -24,6 +24,7 @@ mod lifecycle;
 mod limits;
 mod lists;
 mod lossless;
+mod metrics;
 mod names;
 mod network;
 mod notifications;
@@ -32,6 +33,7 @@ mod oauth_servers;
 mod odd_values;
 #[cfg(target_os = "linux")]
 mod oidc;
+mod openapi;
 mod outages;
 mod pairings;
 mod pins;

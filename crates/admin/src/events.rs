@@ -1,6 +1,6 @@
 //! A value that changes, as server-sent events.
 
-use std::{sync::Arc, time::Duration};
+use std::{marker::PhantomData, sync::Arc, time::Duration};
 
 use axum::response::{
     IntoResponse, Response, Sse,
@@ -21,6 +21,15 @@ const COALESCE: Duration = Duration::from_millis(100);
 /// A credential can also lapse with no change to signal it.
 const RECHECK_EVERY: Duration = Duration::from_secs(5);
 
+/// A stream in which each event is a `T`.
+pub struct Events<T>(Response, PhantomData<fn() -> T>);
+
+impl<T> IntoResponse for Events<T> {
+    fn into_response(self) -> Response {
+        self.0
+    }
+}
+
 /// Sends the whole value now, and again whenever it differs, so a slow reader skips values and
 /// nothing queues. Ends when the gateway stops or the user's credential no longer holds.
 pub fn follow<T: Serialize + PartialEq + Send + 'static>(
@@ -28,7 +37,7 @@ pub fn follow<T: Serialize + PartialEq + Send + 'static>(
     user: User,
     mut changes: watch::Receiver<()>,
     read: fn(&Gateway, &User) -> T,
-) -> Response {
+) -> Events<T> {
     changes.mark_changed();
     let follower = Follower { gateway, user, changes, read, sent: None };
     let events = stream::unfold(follower, async |mut follower| {
@@ -40,7 +49,8 @@ pub fn follow<T: Serialize + PartialEq + Send + 'static>(
         Some((event, follower))
     });
     // The header keeps nginx from holding events back.
-    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
+    let stream = ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new()));
+    Events(stream.into_response(), PhantomData)
 }
 
 struct Follower<T> {

@@ -31,6 +31,7 @@ pub struct Config {
     pub advertise: Option<Url>,
     pub secret: Option<SecretString>,
     pub previous_secrets: Vec<SecretString>,
+    pub metrics_token: Option<SecretString>,
     /// What `${file:PATH}` and the `_FILE` variables brought in.
     pub file_secrets: Vec<SecretString>,
     pub max_message: usize,
@@ -74,6 +75,7 @@ impl Default for Config {
             advertise: None,
             secret: None,
             previous_secrets: Vec::new(),
+            metrics_token: None,
             file_secrets: Vec::new(),
             max_message: 32 << 20,
             name_limit: 64,

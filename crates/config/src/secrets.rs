@@ -11,7 +11,8 @@ use crate::{
 impl Config {
     /// Errs towards too many: what is listed here is hidden in logs, errors, status and audit.
     pub fn secrets(&self) -> Vec<String> {
-        let own = self.keys.iter().map(|key| &key.key).chain(&self.secret);
+        let own =
+            self.keys.iter().map(|key| &key.key).chain(&self.secret).chain(&self.metrics_token);
         let own = own.chain(&self.previous_secrets).chain(&self.file_secrets);
         let own = own.chain(self.oidc.iter().flat_map(|oidc| &oidc.client_secret));
         let mut secrets: Vec<String> = own.map(|secret| secret.expose_secret().into()).collect();

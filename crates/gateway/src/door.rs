@@ -8,7 +8,10 @@ use auth::{
 };
 use config::Config;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use secrecy::ExposeSecret;
 use url::Url;
+
+use crate::digest::digest_of;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TurnedAway {
@@ -75,6 +78,8 @@ pub struct Door {
     hosts: Vec<String>,
     origins: Vec<String>,
     anonymous: Option<Credential>,
+    /// The digest of `metrics_token`, so that the time of a comparison tells nothing of it.
+    scraper: Option<String>,
 }
 
 impl Door {
@@ -91,6 +96,7 @@ impl Door {
             members,
             hosts: hosts.map(str::to_owned).collect(),
             origins: origins.chain(public.map(|url| url.origin().ascii_serialization())).collect(),
+            scraper: config.metrics_token.as_ref().map(|token| digest_of(token.expose_secret())),
             anonymous: config.auth.anonymous.then(|| Credential::new(Identity::anonymous().into())),
         }
     }
@@ -152,6 +158,10 @@ impl Door {
         let is_token = [AccessToken::PREFIX, "eyJ"].iter().any(|it| key.starts_with(it.as_bytes()));
         let unknown = if is_token { TurnedAway::TokenForKey } else { TurnedAway::WrongKey };
         Ok(self.keys.identify(key).ok_or(unknown)??)
+    }
+
+    pub fn is_scraper(&self, headers: &HeaderMap) -> bool {
+        matches!(bearer(headers), Ok(Some(token)) if Some(digest_of(token)) == self.scraper)
     }
 
     /// Whoever presents nothing.

@@ -14,12 +14,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
 use crate::{
-    Accounts, Audit, Caller, Setup,
+    Accounts, Audit, Caller, Counter, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     cluster::Cluster,
     issuer::Discovery,
     load::Load,
+    metrics::Tallies,
     news::Contact,
     pins::Pins,
     road::{Ledger, Queue, Throttle},
@@ -58,6 +59,7 @@ pub struct Gateway {
     pub(crate) discovery: Discovery,
     pub(crate) links: Links,
     pub(crate) load: Load,
+    pub(crate) tallies: Tallies,
     pub(crate) tasks: Ledger,
     pub(crate) approvals: Queue,
     pub(crate) throttle: Throttle,
@@ -116,6 +118,7 @@ impl Gateway {
             discovery: Discovery::default(),
             links: Links::default(),
             load: Load::default(),
+            tallies: Tallies::default(),
             tasks: Ledger::default(),
             approvals: Queue::default(),
             calls: TaskTracker::new(),
@@ -159,6 +162,11 @@ impl Gateway {
 
     pub fn sealer(&self) -> &Sealer {
         &self.sealer
+    }
+
+    /// The connections of clients, which the listener counts.
+    pub fn connections(&self) -> &Arc<Counter> {
+        &self.load.connections
     }
 
     pub fn config(&self) -> Arc<Config> {

@@ -17,6 +17,7 @@ mod endpoint;
 mod gateway;
 mod issuer;
 mod load;
+mod metrics;
 mod news;
 mod pins;
 mod road;
@@ -44,3 +45,4 @@ pub use road::{
 };
 pub use setup::Setup;
 pub use signin::{Cause, GrantError, METADATA_PATH, Resource};
+pub use telemetry::metrics::CONTENT_TYPE as METRICS_TYPE;

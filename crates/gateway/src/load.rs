@@ -44,6 +44,16 @@ impl Counter {
         (self.0.fetch_add(1, Relaxed) < limit).then_some(place)
     }
 
+    /// Where the limit is kept elsewhere.
+    pub fn add(self: &Arc<Self>) -> Place {
+        self.0.fetch_add(1, Relaxed);
+        Place(self.clone())
+    }
+
+    pub fn get(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+
     fn take_or(
         self: &Arc<Self>,
         what: &'static str,
@@ -62,7 +72,9 @@ impl Drop for Place {
 
 #[derive(Default)]
 pub struct Load {
-    calls: Arc<Counter>,
+    pub calls: Arc<Counter>,
+    pub connections: Arc<Counter>,
+    pub parked: Arc<Counter>,
     by_server: DashMap<Arc<str>, Arc<Counter>, RandomState>,
     by_user: DashMap<User, Usage, RandomState>,
 }
@@ -146,6 +158,10 @@ impl Load {
                 limits.streams_per_user,
             )
         })
+    }
+
+    pub fn streams(&self) -> usize {
+        self.by_user.iter().map(|usage| usage.streams.get()).sum()
     }
 
     pub fn subscription(&self, user: &User, limits: &Limits) -> Result<Place, Full> {

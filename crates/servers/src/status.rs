@@ -80,6 +80,17 @@ impl Desired {
 }
 
 impl State {
+    pub const ALL: [Self; 8] = [
+        Self::Starting,
+        Self::Ready,
+        Self::Failed,
+        Self::Exited,
+        Self::Restarting,
+        Self::Disabling,
+        Self::Disabled,
+        Self::AwaitingApproval,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Starting => "starting",

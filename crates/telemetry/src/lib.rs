@@ -2,6 +2,7 @@
 
 mod error;
 mod logs;
+pub mod metrics;
 pub mod otlp;
 pub mod secrets;
 

@@ -111,3 +111,13 @@ async fn a_retry_with_a_wrong_header_is_refused_and_keeps_its_call() {
     assert_eq!(wrong.send().await.reply().await.error_code(), -32020);
     answers(&alice.request("tools/call", retry).await);
 }
+
+#[tokio::test]
+async fn the_metrics_count_a_call_while_it_is_parked() {
+    let (gateway, _mock) = behind("").await;
+    let alice = able(&gateway, ALICE, STATELESS).await;
+    let retry = retry_of(&alice, &exposed("a", "ask")).await;
+    crate::metrics::shows(&gateway, "parked_calls", 1).await;
+    alice.request("tools/call", retry).await;
+    crate::metrics::shows(&gateway, "parked_calls", 0).await;
+}

@@ -1,9 +1,6 @@
 //! The caller's own accounts on servers. Credentials are entered on the pages, never here.
 
-use axum::{
-    Json,
-    routing::{get, post},
-};
+use axum::Json;
 use config::SignIn;
 use gateway::Gateway;
 
@@ -19,9 +16,11 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .route("/accounts", get(list))
-        .route("/accounts/{server}/disconnect", post(disconnect))
+    Routes::new().get("/accounts", "List the caller's accounts on servers", list).post(
+        "/accounts/{server}/disconnect",
+        "Disconnect an account",
+        disconnect,
+    )
 }
 
 async fn list(gateway: State, user: User) -> Json<Accounts> {

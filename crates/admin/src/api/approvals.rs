@@ -1,17 +1,13 @@
 //! The queue of calls that wait for approval.
 
-use axum::{
-    Json,
-    response::Response,
-    routing::{get, post},
-};
+use axum::Json;
 use gateway::{Gateway, Waiting};
 
 use super::{Routes, State, status::time};
 use crate::{
     access::User,
     error::Result,
-    events,
+    events::{self, Events},
     input::{Body, Path},
     types::{
         Empty,
@@ -21,18 +17,18 @@ use crate::{
 
 pub fn routes() -> Routes {
     Routes::new()
-        .route("/approvals", get(list))
-        .route("/events/approvals", get(follow))
-        .route("/approvals/{id}", get(show))
-        .route("/approvals/{id}/approve", post(approve))
-        .route("/approvals/{id}/deny", post(deny))
+        .get("/approvals", "List the waiting calls that the caller may see", list)
+        .get("/events/approvals", "Follow the waiting calls", follow)
+        .get("/approvals/{id}", "Show a waiting call with its arguments", show)
+        .post("/approvals/{id}/approve", "Approve a call", approve)
+        .post("/approvals/{id}/deny", "Deny a call", deny)
 }
 
 async fn list(gateway: State, user: User) -> Json<Approvals> {
     Json(seen_by(&gateway, &user))
 }
 
-async fn follow(gateway: State, user: User) -> Response {
+async fn follow(gateway: State, user: User) -> Events<Approvals> {
     events::follow(gateway.0.clone(), user, gateway.waiting_call_changes(), seen_by)
 }
 

@@ -2,11 +2,7 @@
 
 use std::time::Duration;
 
-use axum::{
-    Json,
-    extract::{Query, rejection::QueryRejection},
-    routing::get,
-};
+use axum::Json;
 use gateway::{ControlError, TurnedAway};
 use store::audit::{Cursor, Filter, Kind, Outcome};
 use tokio::time::{Instant, timeout};
@@ -15,6 +11,7 @@ use super::{Routes, State};
 use crate::{
     access::User,
     error::{Error, Result},
+    input::Query,
     types::audit::{MAX_LIMIT, Page, Row, Search},
 };
 
@@ -24,15 +21,10 @@ const WAIT_AT_MOST: Duration = Duration::from_secs(20);
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 pub fn routes() -> Routes {
-    Routes::new().route("/audit", get(search))
+    Routes::new().get("/audit", "Search one's own audit rows, or as an admin all", search)
 }
 
-async fn search(
-    gateway: State,
-    user: User,
-    search: std::result::Result<Query<Search>, QueryRejection>,
-) -> Result<Json<Page>> {
-    let Query(search) = search?;
+async fn search(gateway: State, user: User, Query(search): Query<Search>) -> Result<Json<Page>> {
     let mut cursor = match (search.before, search.after) {
         (before, None) if !search.wait => Cursor::Before(before.unwrap_or(i64::MAX)),
         (None, Some(after)) => Cursor::After(after),

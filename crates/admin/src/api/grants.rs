@@ -1,10 +1,7 @@
 //! Connected apps: everyone's for an admin, else one's own.
 
 use auth::oauth::App;
-use axum::{
-    Json,
-    routing::{get, post},
-};
+use axum::Json;
 use gateway::{Cause, ControlError};
 
 use super::{Routes, State, status::time_of_ms};
@@ -19,7 +16,11 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().route("/grants", get(list)).route("/grants/{id}/revoke", post(revoke))
+    Routes::new().get("/grants", "List one's own connected apps, or as an admin all", list).post(
+        "/grants/{id}/revoke",
+        "Revoke a connected app",
+        revoke,
+    )
 }
 
 async fn list(gateway: State, user: User) -> Result<Json<Grants>> {

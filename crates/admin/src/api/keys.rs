@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use auth::{Ended, Wish};
-use axum::{
-    Json,
-    routing::{get, post},
-};
+use axum::Json;
 use gateway::ControlError;
 use secrecy::ExposeSecret;
 
@@ -24,7 +21,10 @@ use crate::{
 const LONGEST_LIFE: Duration = Duration::from_hours(100 * 366 * 24);
 
 pub fn routes() -> Routes {
-    Routes::new().route("/keys", get(list).post(add)).route("/keys/{id}/revoke", post(revoke))
+    Routes::new()
+        .get("/keys", "List one's own keys, or as an admin all", list)
+        .post("/keys", "Mint a key", add)
+        .post("/keys/{id}/revoke", "Revoke a key", revoke)
 }
 
 async fn list(gateway: State, user: User) -> Result<Json<Keys>> {

@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 mod approvals;
 mod audit;
+mod document;
 mod grants;
 mod keys;
 mod pins;
@@ -25,14 +26,15 @@ use gateway::Gateway;
 use crate::{
     access,
     error::{Error, Result},
-    input, record,
+    input,
+    openapi::Routes,
+    record,
 };
 
-type Routes = Router<Arc<Gateway>>;
 type State = axum::extract::State<Arc<Gateway>>;
 
-pub fn routes(gateway: &Arc<Gateway>) -> Routes {
-    Router::new()
+fn declared() -> Routes {
+    Routes::new()
         .merge(accounts::routes())
         .merge(approvals::routes())
         .merge(pins::routes())
@@ -43,6 +45,12 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())
+        .merge(document::routes())
+}
+
+pub fn routes(gateway: &Arc<Gateway>) -> Router<Arc<Gateway>> {
+    declared()
+        .into_router()
         .fallback(async || Error::NoSuchPath)
         .method_not_allowed_fallback(async || Error::WrongMethod)
         .layer(DefaultBodyLimit::max(input::MAX_BODY))

@@ -1,9 +1,6 @@
 //! Reading and accepting what pins withhold.
 
-use axum::{
-    Json,
-    routing::{get, post},
-};
+use axum::Json;
 use gateway::PinChange;
 use policy::{Hold, Item, Pinning};
 
@@ -17,9 +14,9 @@ use crate::{
 
 pub fn routes() -> Routes {
     Routes::new()
-        .route("/pins", get(list))
-        .route("/pins/{name}", get(show))
-        .route("/pins/{name}/accept", post(accept))
+        .get("/pins", "List what pins withhold", list)
+        .get("/pins/{name}", "Show one server's pins, with diffs", show)
+        .post("/pins/{name}/accept", "Accept changed definitions", accept)
 }
 
 async fn list(gateway: State, _: Admin) -> Json<Pins> {

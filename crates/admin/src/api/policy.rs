@@ -1,6 +1,6 @@
 //! Asking what the rules would say.
 
-use axum::{Json, routing::post};
+use axum::Json;
 
 use super::{Routes, State};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().route("/policy/explain", post(explain))
+    Routes::new().post("/policy/explain", "Ask what the rules say about a call", explain)
 }
 
 /// For admins only, since it tells of hidden tools.

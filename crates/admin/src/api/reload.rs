@@ -1,6 +1,6 @@
 //! Reading the config again.
 
-use axum::{Json, routing::post};
+use axum::Json;
 
 use super::{Routes, State, status};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().route("/reload", post(reload))
+    Routes::new().post("/reload", "Read the config again", reload)
 }
 
 async fn reload(gateway: State, Admin(user): Admin, _: Body<Empty>) -> Result<Json<Status>> {

@@ -1,9 +1,6 @@
 //! One server: looking at it, and steering it.
 
-use axum::{
-    Json,
-    routing::{get, post},
-};
+use axum::Json;
 use gateway::{ControlError, Gateway};
 
 use super::{Routes, State, status};
@@ -19,12 +16,20 @@ use crate::{
 
 pub fn routes() -> Routes {
     Routes::new()
-        .route("/servers/{name}", get(show))
-        .route("/servers/{name}/logs", get(logs))
-        .route("/servers/{name}/restart", post(restart))
-        .route("/servers/{name}/enable", post(switch::<true>))
-        .route("/servers/{name}/disable", post(switch::<false>))
-        .route("/servers/{name}/approve", post(approve))
+        .get("/servers/{name}", "Show one server", show)
+        .get("/servers/{name}/logs", "Read a server's stderr", logs)
+        .post("/servers/{name}/restart", "Restart a server", restart)
+        .post(
+            "/servers/{name}/enable",
+            "Enable for oneself, or as an admin any scope",
+            switch::<true>,
+        )
+        .post(
+            "/servers/{name}/disable",
+            "Disable for oneself, or as an admin any scope",
+            switch::<false>,
+        )
+        .post("/servers/{name}/approve", "Approve a workspace's server", approve)
 }
 
 async fn show(gateway: State, user: User, Path(name): Path<String>) -> Result<Json<Server>> {

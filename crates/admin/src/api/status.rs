@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use axum::{Json, response::Response, routing::get};
+use axum::Json;
 use config::{HttpTransport, Launch};
 use gateway::{Gateway, ServerStatus};
 use servers::Transport;
@@ -11,21 +11,25 @@ use store::Switch;
 use super::{Routes, State};
 use crate::{
     access::User,
-    events,
+    events::{self, Events},
     types::status::{
         Details, LastError, Line, Replicas, Scope, Server, Status, StrayVeto, Workspace,
     },
 };
 
 pub fn routes() -> Routes {
-    Routes::new().route("/servers", get(show)).route("/events/servers", get(follow))
+    Routes::new().get("/servers", "Show how all servers stand", show).get(
+        "/events/servers",
+        "Follow how all servers stand",
+        follow,
+    )
 }
 
 async fn show(gateway: State, user: User) -> Json<Status> {
     Json(seen_by(&gateway, &user))
 }
 
-async fn follow(gateway: State, user: User) -> Response {
+async fn follow(gateway: State, user: User) -> Events<Status> {
     events::follow(gateway.0.clone(), user, gateway.status_changes(), seen_by)
 }
 

@@ -83,6 +83,8 @@ pub(crate) struct File {
     /// Earlier values of `secret`, which still open what they sealed. `TRUNKLINE_PREVIOUS_SECRETS`, with
     /// commas between them, overrides it.
     pub previous_secrets: Option<Vec<Setting<SecretString>>>,
+    /// A bearer token that reads [`/metrics`](metrics.md) and nothing else. Without it, only admins can.
+    pub metrics_token: Option<Setting<SecretString>>,
     /// The largest message taken from a client or a server.
     #[schemars(extend("default" = format!("{}MiB", Config::default().max_message >> 20)))]
     pub max_message: Option<Setting<Size>>,

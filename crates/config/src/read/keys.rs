@@ -1,10 +1,13 @@
 use std::{collections::HashMap, sync::Arc};
 
 use policy::Profile;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::reader::{Reader, Result};
-use crate::{ANONYMOUS, Key, file::KeyTable};
+use crate::{
+    ANONYMOUS, Key,
+    file::{KeyTable, Setting},
+};
 
 impl Reader<'_> {
     pub(super) fn keys(
@@ -36,13 +39,31 @@ impl Reader<'_> {
         Ok(keys)
     }
 
+    pub(super) fn metrics_token(
+        &mut self,
+        setting: &Setting<SecretString>,
+        keys: &[Key],
+    ) -> Result<SecretString> {
+        let token = self.bearer("metrics_token", setting)?;
+        if keys.iter().any(|key| key.key.expose_secret() == token.expose_secret()) {
+            let why = "this is also a key, so a scraper could do all that its user can";
+            return Err(self.refuse("metrics_token", setting, why));
+        }
+        Ok(token)
+    }
+
+    fn bearer(&mut self, name: &str, setting: &Setting<SecretString>) -> Result<SecretString> {
+        let token = self.required(name, setting)?;
+        if !token.expose_secret().bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            let why = "expected printable ASCII, as clients send it in a header";
+            return Err(self.refuse(name, setting, why));
+        }
+        Ok(token)
+    }
+
     fn key(&mut self, table: &KeyTable, known: &[Arc<Profile>]) -> Result<Key> {
         let user = self.required("keys.user", &table.user)?.0;
-        let key = self.required("keys.key", &table.key)?;
-        if !key.expose_secret().bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-            let why = "expected printable ASCII, as clients send it in a header";
-            return Err(self.refuse("keys.key", &table.key, why));
-        }
+        let key = self.bearer("keys.key", &table.key)?;
         let groups = self.values("keys.groups", table.groups.as_deref())?;
         let admin = self.value("keys.admin", table.admin.as_ref())?.unwrap_or(false);
         let profiles = self.optional_values("keys.profiles", &table.profiles)?;

@@ -130,6 +130,7 @@ impl Reader<'_> {
         let own_inputs = self.inputs.len();
         self.workspaces(&file.workspaces.unwrap_or_default(), &listed, &mut servers)?;
         let workspace_inputs = self.inputs.split_off(own_inputs);
+        let keys = self.keys(&file.keys.unwrap_or_default(), &profiles)?;
         Ok(Config {
             servers,
             listen,
@@ -146,7 +147,11 @@ impl Reader<'_> {
             name_limit,
             auth,
             oidc,
-            keys: self.keys(&file.keys.unwrap_or_default(), &profiles)?,
+            metrics_token: file
+                .metrics_token
+                .map(|it| self.metrics_token(&it, &keys))
+                .transpose()?,
+            keys,
             limits: self.limits(file.limits.unwrap_or_default(), max_message)?,
             audit: self.audit(file.audit.unwrap_or_default())?,
             policy: self.policy(file.policy.unwrap_or_default())?,

@@ -33,7 +33,10 @@ pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
 pub use uris::Uris;
 use wire::{Json, ListKind, Object};
 
-use crate::pins::{Check, Pins};
+use crate::{
+    metrics::ServerTally,
+    pins::{Check, Pins},
+};
 
 /// One server and what it has in stock; nothing if it has never been reached.
 #[derive(Clone)]
@@ -51,6 +54,8 @@ pub struct Source {
     is_offered: bool,
     /// Whether the caller has an account on it that has not got in yet.
     is_unseen: bool,
+    /// Where its calls are counted, once there has been one.
+    pub tally: OnceLock<Arc<ServerTally>>,
     /// `None` if it is not pinned.
     pins: Option<Arc<Check>>,
     /// Those that are served, which may be the pinned ones.
@@ -85,6 +90,7 @@ impl Source {
             is_on,
             plan,
             quotas,
+            tally: OnceLock::new(),
             pins,
             instructions,
         }

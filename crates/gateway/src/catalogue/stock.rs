@@ -4,7 +4,7 @@
 use std::{
     collections::HashSet,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use servers::Offer;
@@ -13,6 +13,8 @@ use wire::{
     call::task::Support,
     headers::{BadParamHeader, ParamHeader},
 };
+
+use crate::metrics::Outcomes;
 
 /// Where a tool names the resource that holds its MCP App.
 pub const UI_RESOURCE_PATHS: [&[&str]; 3] = [
@@ -76,6 +78,8 @@ pub struct Entry {
     pub param_headers: Option<Arc<[ParamHeader]>>,
     pub ui_resources: Vec<String>,
     pub task_support: Support,
+    /// Where the calls to a tool are counted, once there has been one.
+    pub tally: OnceLock<Arc<Outcomes>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -165,6 +169,7 @@ impl Entry {
             } else {
                 Support::Never
             },
+            tally: OnceLock::new(),
             name,
             definition,
             ui_resources,

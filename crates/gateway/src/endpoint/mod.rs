@@ -82,7 +82,8 @@ impl Route {
 
 impl Endpoint {
     pub fn new(gateway: Arc<Gateway>) -> Arc<Self> {
-        let (sessions, pipes, parking, promised) = Default::default();
+        let (sessions, pipes, promised) = Default::default();
+        let parking = Parking::new(gateway.load.parked.clone());
         let endpoint = Arc::new(Self { gateway, sessions, pipes, parking, promised });
         tokio::spawn(Self::sweep(Arc::downgrade(&endpoint)));
         if endpoint.gateway.cluster.is_some() {

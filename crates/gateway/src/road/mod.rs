@@ -17,6 +17,7 @@ mod rounds;
 mod tasks;
 mod throttle;
 mod trace;
+mod waits;
 mod watch;
 mod whereabouts;
 
@@ -81,7 +82,7 @@ impl Gateway {
         mut call: Call,
     ) -> Result<Routed, RouteError> {
         let caller = &caller.current();
-        let record = Record::begin(self, caller, &call);
+        let mut record = Record::begin(self, caller, &call);
         let mut catalogue = self.catalogue(caller);
         let mut target = match method::is_about_task(call.method) {
             true => self.resolve_task(&catalogue, caller.user(), &call),
@@ -89,7 +90,9 @@ impl Gateway {
         };
         if target.as_ref().is_err_and(RouteError::is_unknown) {
             // Its server may still be starting.
+            record.waits.begin();
             catalogue = Box::pin(self.settled_catalogue(caller)).await;
+            record.waits.end();
             target = resolve::resolve(&catalogue, &self.links, caller.user(), &mut call);
         }
         let target = match target {
@@ -157,6 +160,7 @@ impl Routed {
 
     async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {
         let sent = self.trace_sending();
+        self.record.waits.begin();
         let mut outcome = match &self.target.task {
             Some(ticket) => Box::pin(self.about_task(ticket, events)).await,
             None if self.source().is_unconnected() => {
@@ -177,6 +181,7 @@ impl Routed {
         if let Some(mut sent) = sent {
             sent.settle((&outcome).into());
         }
+        self.record.waits.end();
         self.cover_gap(&mut outcome);
         if self.call.method == method::CALL_TOOL
             && (matches!(outcome, Outcome::Task(_)) || matches!(self.call.tasks, Taking::Wanted(_)))
@@ -184,7 +189,9 @@ impl Routed {
             if !matches!(outcome, Outcome::Task(_)) {
                 self.record.judge(&outcome);
             }
+            self.record.waits.begin();
             outcome = Box::pin(self.fit_task(outcome, events)).await;
+            self.record.waits.end();
         }
         self.gateway.load.charge_reply(self.caller.user(), &mut outcome);
         self.expose_uris(&mut outcome);

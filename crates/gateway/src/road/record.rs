@@ -1,6 +1,11 @@
-//! The audit row of a call. It is written when its [`Record`] is dropped, so no way out misses it.
+//! A call's audit row and metrics. They are written when its [`Record`] is dropped, so no way out
+//! misses them.
 
-use std::{borrow::Cow, sync::Arc, time::Instant};
+use std::{
+    borrow::Cow,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use policy::{Action, Decision};
 use store::audit::{self, Facts, Kind, Label, Row};
@@ -12,11 +17,11 @@ use wire::{
     method,
 };
 
-use super::{Rounds, RouteError, Routed, approval::Approval};
+use super::{Rounds, RouteError, Routed, approval::Approval, waits::Waits};
 use crate::{
     Caller, Gateway,
-    audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, fit, micros_since},
-    catalogue::{Catalogue, Hidden},
+    audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, fit},
+    catalogue::{Catalogue, Exposed, Hidden},
 };
 
 pub(super) struct Record {
@@ -25,6 +30,7 @@ pub(super) struct Record {
     client: Arc<Client>,
     settings: config::Audit,
     started: Instant,
+    pub waits: Waits,
     method: &'static str,
     /// The name or URI that the client gave.
     asked: Option<Json>,
@@ -90,6 +96,7 @@ impl Record {
             client: call.client.clone(),
             settings,
             started: Instant::now(),
+            waits: Waits::default(),
             method: call.method,
             asked,
             arguments: settings.arguments.then(|| call.params.get("arguments")).flatten(),
@@ -218,6 +225,26 @@ impl Record {
         self.detail = own.text(&self.detail).into_owned().into();
     }
 
+    fn count(&self, took: Duration) {
+        let Gateway { tallies, setup, .. } = &*self.gateway;
+        let outcome = self.outcome.unwrap_or(audit::Outcome::Cancelled);
+        let Some(Place { catalogue, source, tool }) = &self.place else {
+            return tallies.unrouted.add(outcome);
+        };
+        let source = &catalogue.sources[*source];
+        let server =
+            source.tally.get_or_init(|| tallies.server(source.server.name(), &setup.load().config));
+        server.time(took, took.saturating_sub(self.waits.total()));
+        match (tool.and_then(|at| catalogue.tools().nth(at)), &self.unlisted_tool) {
+            _ if self.method != method::CALL_TOOL => server.not_tools.add(outcome),
+            (Some(Exposed { entry, .. }), _) => {
+                entry.tally.get_or_init(|| server.tool(&entry.name)).add(outcome)
+            }
+            (None, Some(hidden)) => server.tool(hidden).add(outcome),
+            (None, None) => server.not_tools.add(outcome),
+        }
+    }
+
     fn server_and_tool(&self) -> (&str, Option<&str>) {
         let Some(Place { catalogue, source, tool }) = &self.place else { return ("", None) };
         let listed = tool.and_then(|at| Some(catalogue.tools().nth(at)?.entry.name.as_str()));
@@ -231,6 +258,11 @@ fn payload(json: Option<&Json>) -> &str {
 
 impl Drop for Record {
     fn drop(&mut self) {
+        self.waits.end();
+        let took = self.started.elapsed();
+        if self.method != method::GET_TASK {
+            self.count(took);
+        }
         if let Some(mut trace) = self.trace.take() {
             trace.settle(super::trace::verdict_of(self.outcome));
             if self.place.is_some() {
@@ -279,7 +311,7 @@ impl Drop for Record {
         };
         let facts = Facts {
             at: store::now_ms(),
-            micros: micros_since(self.started),
+            micros: took.as_micros().try_into().unwrap_or(u64::MAX),
             request_bytes: self.request_bytes as u64,
             result_bytes: self.result_bytes as u64,
             arguments: payload(arguments.as_ref()),

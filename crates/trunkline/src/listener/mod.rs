@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use gateway::{Counter, Gateway, Place};
+use gateway::{Gateway, Place};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::net::sockopt;
@@ -93,11 +93,10 @@ impl Listener {
     }
 
     async fn accept_all(self, socket: TcpListener, gateway: Arc<Gateway>, routes: Routes) {
-        let open = Arc::<Counter>::default();
         let take = |stream: TcpStream| {
             let config = gateway.config();
             let limits = &config.limits;
-            let place = open.take(limits.client_connections);
+            let place = gateway.connections().take(limits.client_connections);
             let patience = if place.is_some() { limits.client_timeout } else { SURPLUS_TIMEOUT };
             let terms =
                 Terms { is_surplus: place.is_none(), header_size: limits.header_size, patience };

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use wire::{Json, User, call::Question, headers::ParamHeader};
 
-use crate::road::LiveCall;
+use crate::{Counter, Place, road::LiveCall};
 
 pub struct Parked {
     pub live: LiveCall,
@@ -20,12 +20,18 @@ pub struct Parked {
 }
 
 /// One user's calls by ticket, each with its deadline.
-type Tickets = HashMap<u128, (Parked, Instant)>;
+type Tickets = HashMap<u128, (Parked, Instant, Place)>;
 
-#[derive(Default)]
-pub struct Parking(Mutex<HashMap<User, Tickets>>);
+pub struct Parking {
+    calls: Mutex<HashMap<User, Tickets>>,
+    count: Arc<Counter>,
+}
 
 impl Parking {
+    pub fn new(count: Arc<Counter>) -> Self {
+        Self { calls: Mutex::default(), count }
+    }
+
     /// Returns the ticket, or cancels the call if its user has `limit` parked already.
     pub fn park(
         &self,
@@ -35,25 +41,25 @@ impl Parking {
         until: Instant,
         limit: usize,
     ) -> Option<u128> {
-        let mut parked = self.0.lock();
+        let mut parked = self.calls.lock();
         let own = parked.entry(user.clone()).or_default();
         if own.len() >= limit {
             return None;
         }
         call.live.run_unattended();
-        own.insert(ticket, (call, until));
+        own.insert(ticket, (call, until, self.count.add()));
         Some(ticket)
     }
 
     /// What a retry must mirror, which is checked before its ticket is spent.
     pub fn param_headers(&self, user: &User, ticket: u128) -> Option<Arc<[ParamHeader]>> {
-        self.0.lock().get(user)?.get(&ticket)?.0.param_headers.clone()
+        self.calls.lock().get(user)?.get(&ticket)?.0.param_headers.clone()
     }
 
     /// Whether a retry repeats the call's arguments, however it spells them. Answers, an approval
     /// among them, hold for no others.
     pub fn is_repeated(&self, user: &User, ticket: u128, arguments: &Json) -> bool {
-        let first = || Some(self.0.lock().get(user)?.get(&ticket)?.0.arguments.clone());
+        let first = || Some(self.calls.lock().get(user)?.get(&ticket)?.0.arguments.clone());
         let read = |json: &Json| match json.is_null() {
             true => Some(serde_json::json!({})),
             false => json.decode().ok(),
@@ -65,15 +71,15 @@ impl Parking {
 
     /// A ticket works once.
     pub fn resume(&self, user: &User, ticket: u128) -> Option<Parked> {
-        let (call, until) = self.0.lock().get_mut(user)?.remove(&ticket)?;
+        let (call, until, _) = self.calls.lock().get_mut(user)?.remove(&ticket)?;
         (Instant::now() <= until).then_some(call)
     }
 
     /// Cancels the calls whose time is up, or all of them.
     pub fn sweep(&self, all: bool) {
         let now = Instant::now();
-        self.0.lock().retain(|_, own| {
-            own.retain(|_, (call, until)| {
+        self.calls.lock().retain(|_, own| {
+            own.retain(|_, (call, until, _)| {
                 !all && now <= *until && !call.live.has_lost_its_credential()
             });
             !own.is_empty()

@@ -85,6 +85,7 @@ impl Routed {
         self.call.round = None;
 
         let deadline = Instant::now() + settings.timeout;
+        self.record.waits.begin();
         let verdict = tokio::select! {
             biased;
             () = gateway.stopping() => {
@@ -93,6 +94,7 @@ impl Routed {
             }
             verdict = self.verdict(request, arguments, deadline, events) => verdict?,
         };
+        self.record.waits.end();
         drop(seat);
 
         let Some(Verdict { approved, by, reason }) = verdict else {

@@ -34,6 +34,13 @@ pub struct Queue {
     changed: watch::Sender<()>,
 }
 
+impl Queue {
+    /// This process's calls that wait for approval, here or in their app.
+    pub fn waiting(&self) -> usize {
+        self.seats.taken()
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum ApprovalError {
     /// One answer for every cause, so that it tells nobody of another user's calls.

@@ -17,6 +17,10 @@ pub struct Seat<'a> {
 }
 
 impl Seats {
+    pub fn taken(&self) -> usize {
+        self.0.lock().values().sum()
+    }
+
     pub fn take(&self, user: &User, limit: usize) -> Result<Seat<'_>, Failure> {
         let mut seats = self.0.lock();
         let taken = seats.entry(user.clone()).or_default();
