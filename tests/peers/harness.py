@@ -172,10 +172,12 @@ class Stage(ExitStack):
         env: Mapping[str, str] | None = None,
         tables: str = "",
         public_url: str | None = None,
+        settings: str = "",
     ) -> str:
         """Starts a gateway and returns its origin once it is ready."""
         config = self.folder / "gateway.toml"
-        config.write_text(config_text(servers, anonymous, public_url) + tables, encoding="utf-8")
+        parts = [settings, config_text(servers, anonymous, public_url), tables]
+        config.write_text("\n".join(parts), encoding="utf-8")
         origin = self.serve("gateway", [GATEWAY, "serve", "--config", config], env)
         wait_until_ready(origin)
         return origin
