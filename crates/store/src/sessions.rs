@@ -67,3 +67,72 @@ impl Store {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use testkit::eventually;
+
+    use super::{SessionChange::*, *};
+    use crate::tests::Database;
+
+    fn subscribed(holder: &str, uri: &str) -> SessionChange {
+        Subscribed { digest: uri.into(), holder: holder.into(), uri: uri.into() }
+    }
+
+    /// Each at a later time than the one before.
+    async fn change(store: &Store, changes: &[(&str, SessionChange)]) {
+        for (id, change) in changes {
+            store.change_session(id, change).await.unwrap();
+            let then = now_ms();
+            eventually("the clock to move", async || now_ms() > then).await;
+        }
+    }
+
+    async fn states(store: &Store, since: i64) -> Vec<String> {
+        let all = store.sessions_since(since).await.unwrap();
+        all.into_iter().map(|(id, state)| format!("{id} {state}")).collect()
+    }
+
+    #[tokio::test]
+    async fn an_end_is_final_and_takes_only_that_sessions_subscriptions() {
+        for database in Database::both() {
+            let store = database.open().await.unwrap();
+            let changes = [
+                ("a", subscribed("ann", "x")),
+                ("b", subscribed("ann", "x")),
+                ("b", subscribed("ann", "x")),
+                ("b", subscribed("ann", "y")),
+                ("b", Unsubscribed { digest: "y".into() }),
+                ("b", State("info")),
+                ("a", State(SESSION_ENDED)),
+            ];
+            change(&store, &changes).await;
+            let since = now_ms();
+            change(&store, &[("a", State("error")), ("b", State("error"))]).await;
+            assert_eq!(states(&store, 0).await, ["a ended", "b error"]);
+            assert_eq!(states(&store, since).await, ["b error"]);
+            assert!(store.subscriptions_of("a").await.unwrap().is_empty());
+            assert_eq!(store.subscriptions_of("b").await.unwrap(), ["x"]);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_sweep_keeps_the_newest_of_each_kind_and_holder() {
+        for database in Database::both() {
+            let store = database.open().await.unwrap();
+            let changes = [
+                ("old", State(SESSION_ENDED)),
+                ("new", State(SESSION_ENDED)),
+                ("quiet", State("error")),
+                ("bobs", subscribed("bob", "first")),
+                ("anns", subscribed("ann", "first")),
+                ("anns", subscribed("ann", "second")),
+            ];
+            change(&store, &changes).await;
+            store.sweep_sessions(1, 1).await.unwrap();
+            assert_eq!(states(&store, 0).await, ["new ended", "quiet error"]);
+            assert_eq!(store.subscriptions_of("anns").await.unwrap(), ["second"]);
+            assert_eq!(store.subscriptions_of("bobs").await.unwrap(), ["first"]);
+        }
+    }
+}

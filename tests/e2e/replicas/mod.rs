@@ -1,7 +1,6 @@
 //! Gateways on one PostgreSQL database act as one, whichever of them a request reaches.
 
 mod failover;
-mod leases;
 mod routing;
 mod sessions;
 mod state;

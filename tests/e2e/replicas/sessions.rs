@@ -1,8 +1,7 @@
 //! What a session's id cannot say holds on every replica, and after a restart.
 
 use serde_json::json;
-use store::{SESSION_ENDED, SessionChange, Store};
-use testkit::{ALICE, Client, HANDSHAKE, Postgres, Setup, eventually};
+use testkit::{ALICE, Client, HANDSHAKE, Setup};
 
 use super::{Cluster, begin};
 
@@ -79,36 +78,4 @@ async fn with_sqlite_they_outlast_a_restart() {
     let mut stream = cluster.at(0, &kept).changes().await;
     cluster.own.notify(UPDATED, json!({"uri": "x://1"}));
     stream.expect(UPDATED).await;
-}
-
-#[tokio::test]
-async fn a_sweep_keeps_the_newest_of_each_kind_and_holder_in_either_database() {
-    let (folder, postgres) = (Setup::new(), Postgres::start());
-    let sqlite = Store::open(&folder.path("state")).await.unwrap();
-    for store in [sqlite, Store::open_postgres(&postgres.url()).await.unwrap()] {
-        let subscribed = |holder: &str, uri: &str| SessionChange::Subscribed {
-            digest: uri.into(),
-            holder: holder.into(),
-            uri: uri.into(),
-        };
-        for (id, change) in [
-            ("old", SessionChange::State(SESSION_ENDED)),
-            ("new", SessionChange::State(SESSION_ENDED)),
-            ("new", SessionChange::State("error")),
-            ("quiet", SessionChange::State("error")),
-            ("bobs", subscribed("bob", "first")),
-            ("alices", subscribed("alice", "first")),
-            ("alices", subscribed("alice", "second")),
-        ] {
-            store.change_session(id, &change).await.unwrap();
-            let then = store::now_ms();
-            eventually("the clock to move", async || store::now_ms() > then).await;
-        }
-        store.sweep_sessions(1, 1).await.unwrap();
-        let kept =
-            [("new", SESSION_ENDED), ("quiet", "error")].map(|it| (it.0.into(), it.1.into()));
-        assert_eq!(store.sessions_since(0).await.unwrap(), kept);
-        assert_eq!(store.subscriptions_of("alices").await.unwrap(), ["second"]);
-        assert_eq!(store.subscriptions_of("bobs").await.unwrap(), ["first"]);
-    }
 }

@@ -11,7 +11,7 @@ impl Store {
     /// `max_bytes`. Returns whether more may be due.
     pub async fn prune_audit(&self, before: i64, max_bytes: u64) -> Result<bool> {
         let mut transaction = self.pool.begin().await?;
-        let (next_id, mut weight) = lock_head(&mut transaction).await?;
+        let (next_id, mut weight) = lock_head(&mut transaction, 0, 0).await?;
         let sql = "SELECT id, last_at, weight FROM audit_blocks ORDER BY id LIMIT $1";
         let oldest = sqlx::query_as(sql).bind(BLOCKS_AT_ONCE as i64 + 1);
         let oldest: Vec<(i64, i64, i64)> = oldest.fetch_all(&mut *transaction).await?;

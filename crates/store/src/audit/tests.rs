@@ -79,8 +79,28 @@ async fn a_batch_that_is_written_again_is_stored_once() {
         store.append_audit(&mut first).await.unwrap();
         store.append_audit(&mut batch(&[row("bob", "log", 2)], 1)).await.unwrap();
         store.append_audit(&mut first).await.unwrap();
-        assert_eq!(ids(&store, &Filter::default(), Cursor::After, 0).await, [1, 2]);
-        assert_eq!(counted(&store).await, 2);
+        store.append_audit(&mut batch(&[row("bob", "log", 3)], 1)).await.unwrap();
+        assert_eq!(ids(&store, &Filter::default(), Cursor::After, 0).await, [1, 2, 3]);
+        assert_eq!(counted(&store).await, 3);
+    }
+}
+
+#[tokio::test]
+async fn writers_at_once_leave_no_gap_and_count_every_row() {
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        let write = async |user| {
+            // Each row has a total of its own.
+            let rows: Vec<_> = (0..1100).map(|minute| row(user, "log", minute * MINUTE)).collect();
+            store.append_audit(&mut batch(&rows, 1024)).await.unwrap()
+        };
+        let weights = tokio::join!(write("ann"), write("bob"));
+        assert_eq!(weights.0.max(weights.1), 2 * weights.0.min(weights.1));
+        let all = ids(&store, &Filter::default(), Cursor::After, 0).await;
+        assert_eq!(all, Vec::from_iter(1..=2200));
+        let bobs = Filter { user: Some("bob".into()), ..Filter::default() };
+        assert_eq!(ids(&store, &bobs, Cursor::After, 0).await.len(), 1100);
+        assert_eq!(counted(&store).await, 2200);
     }
 }
 

@@ -7,19 +7,20 @@ use super::{Kind, Outcome, block::Block, minute_of, storable};
 use crate::Result;
 
 const COLUMNS: usize = 10;
-/// Longer statements gain little, and each length is prepared and cached on its own.
+/// On SQLite longer statements gain little, and each length is prepared and cached on its own.
 const ROWS_AT_ONCE: usize = 16;
+/// On PostgreSQL each statement is a round trip, for which the other replicas wait.
+const ROWS_IN_A_TRIP: usize = 1024;
 /// What the numbers and index entries of one total take.
 const OVERHEAD: usize = 100;
 
 #[derive(PartialEq, Eq, Hash)]
-struct Key<'a> {
-    segment: i64,
+struct Key {
     minute: i64,
-    user: &'a str,
+    user: String,
     kind: Kind,
-    server: &'a str,
-    tool: &'a str,
+    server: String,
+    tool: String,
     outcome: Outcome,
     bucket: u32,
 }
@@ -30,8 +31,8 @@ struct Sum {
     micros: u64,
 }
 
-#[derive(Default)]
-pub(super) struct Totals<'a>(HashMap<Key<'a>, Sum>);
+/// Of one block.
+pub(super) struct Totals(HashMap<Key, Sum>);
 
 impl Sum {
     fn add(&mut self, other: Self) {
@@ -40,9 +41,8 @@ impl Sum {
     }
 }
 
-impl<'a> Totals<'a> {
-    /// Returns about how many bytes that adds to the database, at most.
-    pub fn count(&mut self, segment: i64, block: &Block<'a>) -> usize {
+impl Totals {
+    pub fn of(block: &Block<'_>) -> Self {
         // By the label's place first, which spares hashing text for each row.
         let mut sums = HashMap::<_, Sum>::default();
         for (place, facts) in &block.rows {
@@ -50,34 +50,42 @@ impl<'a> Totals<'a> {
             let sum = sums.entry((*place, minute_of(facts.at), bucket)).or_default();
             sum.add(Sum { calls: 1, micros: facts.micros });
         }
-        let mut weight = 0;
+        let mut totals = HashMap::<_, Sum>::default();
         for ((place, minute, bucket), sum) in sums {
             let super::Label { user, kind, server, tool, outcome, .. } = block.labels[place];
-            let key = Key { segment, minute, user, kind, server, tool, outcome, bucket };
-            let total = self.0.entry(key).or_insert_with(|| {
-                weight += OVERHEAD + 3 * user.len() + 2 * (server.len() + tool.len());
-                Sum::default()
-            });
-            total.add(sum);
+            // Two names may be stored as one, and a statement may not update a row twice.
+            let [user, server, tool] = [user, server, tool].map(storable);
+            let key = Key { minute, user, kind, server, tool, outcome, bucket };
+            totals.entry(key).or_default().add(sum);
         }
-        weight
+        Self(totals)
     }
 
-    pub async fn save(self, connection: &mut AnyConnection) -> Result<()> {
-        // Two names may be stored as one, and a statement may not update a row twice.
-        let has_nul = |key: &Key<'_>| [key.user, key.server, key.tool].concat().contains('\0');
-        let (odd, plain): (Vec<_>, Vec<_>) = self.0.into_iter().partition(|(key, _)| has_nul(key));
-        let statements: Vec<_> = plain.chunks(ROWS_AT_ONCE).chain(odd.chunks(1)).collect();
-        for totals in statements {
-            let mut query = sqlx::query(upsert(totals.len()));
-            for (key, sum) in totals {
+    /// About how many bytes they add to the database, at most.
+    pub fn weight(&self) -> usize {
+        let weight =
+            |key: &Key| OVERHEAD + 3 * key.user.len() + 2 * (key.server.len() + key.tool.len());
+        self.0.keys().map(weight).sum()
+    }
+
+    pub async fn save(
+        self,
+        segment: i64,
+        is_shared: bool,
+        connection: &mut AnyConnection,
+    ) -> Result<()> {
+        let mut left = self.0.into_iter();
+        while left.len() > 0 {
+            let rows = left.len().min(if is_shared { ROWS_IN_A_TRIP } else { ROWS_AT_ONCE });
+            let mut query = sqlx::query(upsert(rows)).persistent(rows <= ROWS_AT_ONCE);
+            for (key, sum) in left.by_ref().take(rows) {
                 query = query
-                    .bind(key.segment)
+                    .bind(segment)
                     .bind(key.minute)
-                    .bind(storable(key.user))
+                    .bind(key.user)
                     .bind(key.kind.as_str())
-                    .bind(storable(key.server))
-                    .bind(storable(key.tool))
+                    .bind(key.server)
+                    .bind(key.tool)
                     .bind(key.outcome.as_str())
                     .bind(i64::from(key.bucket))
                     .bind(sum.calls)

@@ -1,22 +1,47 @@
-//! The statements that decide who owns whom.
-
 use std::net::Ipv4Addr;
 
-use futures_util::future::join_all;
-use sqlx::{Connection, PgConnection};
-use store::Store;
 use testkit::Postgres;
 use tokio::{
     io::copy_bidirectional,
     net::{TcpListener, UnixStream},
 };
 
+use crate::Store;
+
+#[tokio::test]
+async fn a_replica_that_leaves_gives_up_its_users_at_once_and_for_good() {
+    let postgres = Postgres::start();
+    let store = Store::open_postgres(&postgres.url()).await.unwrap();
+    store.renew_lease("a", "a:1", "old", false).await.unwrap();
+    assert_eq!(store.claim("alice", "a").await.unwrap(), "a");
+    assert_eq!(store.claim("alice", "b").await.unwrap(), "a");
+
+    store.renew_lease("a", "a:1", "old", true).await.unwrap();
+    // A renewal that was under way may land later.
+    let lease = store.renew_lease("a", "a:1", "new", false).await.unwrap().remove(0);
+    assert_eq!((&*lease.address, &*lease.certificate, lease.is_leaving), ("a:1", "new", true));
+    assert_eq!(store.claim("alice", "b").await.unwrap(), "b");
+}
+
+#[tokio::test]
+async fn only_a_gap_in_its_renewals_makes_a_replica_unsteady() {
+    let postgres = Postgres::start();
+    let store = Store::open_postgres(&postgres.url()).await.unwrap();
+    store.renew_lease("a", "", "", false).await.unwrap();
+    for (expired_at, is_reset) in [(i64::MAX / 2, false), (0, true)] {
+        let before = sqlx::query("UPDATE replicas SET expires_at = $1, steady_at = 0");
+        before.bind(expired_at).execute(&store.pool).await.unwrap();
+        store.renew_lease("a", "", "", false).await.unwrap();
+        let waits = sqlx::query_scalar::<_, bool>("SELECT steady_at = expires_at FROM replicas");
+        assert_eq!(waits.fetch_one(&store.pool).await.unwrap(), is_reset);
+    }
+}
+
 #[tokio::test]
 async fn an_ended_lease_is_taken_over_by_exactly_one_steady_replica_and_swept_later() {
     let postgres = Postgres::start();
     let store = Store::open_postgres(&postgres.url()).await.unwrap();
-    let mut database = PgConnection::connect(&postgres.url()).await.unwrap();
-    let mut run = async |sql: &'static str| sqlx::query(sql).execute(&mut database).await.unwrap();
+    let run = async |sql: &'static str| sqlx::query(sql).execute(&store.pool).await.unwrap();
     let others = ["b", "c", "d", "e"];
     for id in ["a"].into_iter().chain(others) {
         store.renew_lease(id, "", "", false).await.unwrap();
@@ -29,8 +54,8 @@ async fn an_ended_lease_is_taken_over_by_exactly_one_steady_replica_and_swept_la
     assert_eq!(store.claim("alice", "b").await.unwrap(), "a");
 
     run("UPDATE replicas SET steady_at = 0").await;
-    let claims = others.map(|id| store.claim("alice", id));
-    let owners: Vec<_> = join_all(claims).await.into_iter().map(Result::unwrap).collect();
+    let [b, c, d, e] = others.map(|id| store.claim("alice", id));
+    let owners: [String; 4] = tokio::try_join!(b, c, d, e).unwrap().into();
     assert!(owners.iter().all(|it| *it == owners[0] && it != "a"), "{owners:?}");
     assert_eq!(store.claim("alice", "a").await.unwrap(), owners[0]);
 

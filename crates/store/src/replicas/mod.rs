@@ -1,5 +1,8 @@
 //! Replicas' leases, and who owns whom. PostgreSQL only: its clock is the one that they all share.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, SocketAddr},
