@@ -14,7 +14,7 @@ use super::{
 /// For the others to read the end of their connections to it.
 const NOTICED_WITHIN: Duration = Duration::from_millis(100);
 /// Audit rows wait in memory for 0.1 seconds, but far longer on a machine that the soak saturates.
-pub const LAST_MOMENTS: Duration = Duration::from_secs(5);
+pub const LAST_MOMENTS: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Kill {

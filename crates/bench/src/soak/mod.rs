@@ -23,8 +23,10 @@ use tokio::time::{sleep, timeout};
 
 pub use self::server::serve_stdio;
 use self::{
+    check::Record,
     deployment::Deployment,
     footprint::Footprint,
+    kill::Kill,
     ledger::Ledger,
     load::{History, Load},
     roster::Config,
@@ -107,7 +109,8 @@ async fn soak(
 
     let cpu = gateway.pids().into_iter().map(machine::lifetime_cpu).sum::<Result<Duration>>()?;
     let calls = std::mem::take(&mut *history.calls.lock());
-    let (rows, runs) = (audit_rows(gateway.target()).await?, backdrop.ledger.runs()?);
+    let rows = settled_rows(gateway, &calls, &history.kill).await?;
+    let runs = backdrop.ledger.runs()?;
     let mut fates = BTreeMap::<_, usize>::new();
     calls.iter().for_each(|call| *fates.entry(call.fate).or_default() += 1);
     println!("{} calls in {:.0?}: {fates:?}", calls.len(), began.elapsed());
@@ -182,6 +185,25 @@ async fn rest(
                 format!("{REST_WITHIN:?} after the last call the gateway has {now}{busy}").into()
             );
         }
+    }
+}
+
+/// A search waits only for the rows of the replica that answers it, and not for long.
+async fn settled_rows(
+    gateway: &Deployment,
+    calls: &[Record],
+    kill: &Kill,
+) -> Result<verdict::Rows> {
+    let began = Instant::now();
+    loop {
+        for replica in gateway.replicas() {
+            replica.get("/api/audit?limit=1").await?;
+        }
+        let rows = audit_rows(gateway.target()).await?;
+        if verdict::audit(calls, rows.clone(), kill).is_empty() || began.elapsed() > REST_WITHIN {
+            return Ok(rows);
+        }
+        sleep(POLL).await;
     }
 }
 
