@@ -183,7 +183,8 @@ impl Gateway {
     }
 
     /// Ends streams, lets calls in flight finish within the grace, and stops the servers.
-    pub async fn stop(&self) {
+    /// A replica awaits `last_requests` once the others send it no more, while its store is still open.
+    pub async fn stop(&self, last_requests: impl Future<Output = ()>) {
         let noticed = OptionFuture::from(self.cluster.as_ref().map(|it| it.leave())).await;
         self.stopping.cancel();
         self.calls.close();
@@ -196,7 +197,10 @@ impl Gateway {
         // Holding the turn, so that no reload starts a server after this.
         let _turn = self.steering.lock().await;
         self.fleet.stop().await;
-        OptionFuture::from(noticed.map(tokio::time::sleep_until)).await;
+        if let Some(noticed) = noticed {
+            tokio::time::sleep_until(noticed).await;
+            last_requests.await;
+        }
         tokio::join!(self.flush_audit(), self.share_limits());
         self.closing.cancel();
         self.store.close().await;

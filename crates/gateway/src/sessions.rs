@@ -15,7 +15,7 @@ use tokio::{
 };
 use wire::{Json, User, call::LogLevel};
 
-use crate::{Gateway, digest::digest_of};
+use crate::{Gateway, digest::digest_of, news::unless_hung};
 
 /// Of ended sessions, and again of log levels.
 const KEPT: usize = 100_000;
@@ -133,14 +133,15 @@ impl Gateway {
         loop {
             tokio::select! {
                 Some((id, change, _done)) = writes.recv() => {
-                    while let Err(error) = self.store.change_session(&key(id), &change).await {
+                    let id = key(id);
+                    while let Err(error) = unless_hung(self.store.change_session(&id, &change)).await {
                         tracing::debug!(%error, "cannot store a change to a session yet");
                         sleep(PATIENCE).await;
                     }
                 }
                 _ = sweeps.tick() => {
                     let per_user = self.config().limits.subscriptions_per_user;
-                    if let Err(error) = self.store.sweep_sessions(KEPT, per_user).await {
+                    if let Err(error) = unless_hung(self.store.sweep_sessions(KEPT, per_user)).await {
                         tracing::warn!(%error, "cannot sweep old sessions");
                     }
                 }

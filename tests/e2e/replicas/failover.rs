@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use serde_json::json;
-use testkit::{ALICE, BOB, ERAS, HANDSHAKE, STATELESS, Signal, eventually};
+use testkit::{ADMIN, ALICE, BOB, ERAS, HANDSHAKE, STATELESS, Signal, eventually};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -141,6 +141,7 @@ async fn a_request_on_a_connection_made_just_before_the_port_closed_is_passed_on
     let cluster = Cluster::of(2).await;
     let address = cluster.replicas[0].url("").replace("http://", "");
     let mut connection = TcpStream::connect(&address).await.unwrap();
+    let mut admins = TcpStream::connect(&address).await.unwrap();
     cluster.replicas[0].signal(Signal::TERM);
     eventually("the port to close", async || TcpStream::connect(&address).await.is_err()).await;
 
@@ -157,8 +158,14 @@ async fn a_request_on_a_connection_made_just_before_the_port_closed_is_passed_on
         body.to_string().len()
     );
     connection.write_all(request.as_bytes()).await.unwrap();
+    // Like an access token that the replica has not seen, this needs the database.
+    let grants = format!("GET /api/grants HTTP/1.0\r\nauthorization: Bearer {ADMIN}\r\n\r\n");
+    admins.write_all(grants.as_bytes()).await.unwrap();
     let mut response = String::new();
     connection.read_to_string(&mut response).await.unwrap();
     assert_mentions(&response, &["200 OK", r#""text":"{}""#]);
     assert_eq!(calls_to(&cluster.own, "echo"), 1);
+    response.clear();
+    admins.read_to_string(&mut response).await.unwrap();
+    assert_mentions(&response, &["200 OK", "grants"]);
 }

@@ -6,7 +6,7 @@ use auth::{Ended, Source};
 use serde_json::json;
 use store::{Grant, StoreError, audit::Outcome};
 
-use crate::{Gateway, TurnedAway};
+use crate::{Gateway, TurnedAway, news::unless_hung};
 
 const SWEEP_EVERY: Duration = Duration::from_mins(1);
 
@@ -114,8 +114,9 @@ impl Gateway {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;
             self.tokens.forget_expired();
-            let rechecked = self.recheck_grants().await;
-            if let Err(error) = rechecked.and(self.store.remove_expired_grants().await) {
+            let rechecked = unless_hung(self.recheck_grants()).await;
+            if let Err(error) = rechecked.and(unless_hung(self.store.remove_expired_grants()).await)
+            {
                 tracing::warn!("cannot sweep grants: {error}");
             }
         }

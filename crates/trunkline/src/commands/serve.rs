@@ -122,10 +122,9 @@ async fn serve(
 async fn stop(gateway: &Arc<Gateway>, listener: Listener) {
     let grace = gateway.config().limits.shutdown_grace;
     let began = Instant::now();
-    gateway.stop().await;
+    gateway.stop(listener.linger(LAST_REQUESTS)).await;
     let left = grace.saturating_sub(began.elapsed()).max(LAST_REPLIES);
-    let linger = if gateway.replicas().is_some() { LAST_REQUESTS } else { Duration::ZERO };
-    if tokio::time::timeout(linger + left, listener.close(linger)).await.is_err() {
+    if tokio::time::timeout(left, listener.close()).await.is_err() {
         tracing::warn!("closing connections that did not finish in time");
     }
 }

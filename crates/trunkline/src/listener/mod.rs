@@ -82,11 +82,15 @@ impl Listener {
         listener
     }
 
-    /// Stops accepting, closes idle connections, and waits until the others have sent their reply.
-    /// Open connections may still send a request for as long as `linger`.
-    pub async fn close(self, linger: Duration) {
+    /// Stops accepting, and gives open connections this long to send a request.
+    pub async fn linger(&self, time: Duration) {
         self.refusing.cancel();
-        tokio::time::sleep(linger).await;
+        tokio::time::sleep(time).await;
+    }
+
+    /// Stops accepting, closes idle connections, and waits until the others have sent their reply.
+    pub async fn close(self) {
+        self.refusing.cancel();
         self.closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;

@@ -18,8 +18,9 @@ use super::{
     Body, Endpoint, Line, Refusal, Route, Visit,
     http::{read_text, until},
 };
-use crate::cluster::{
-    Cluster, Errand, Hop, Outbound, Owner, Peer, ReplicaId, Undelivered, misdirected,
+use crate::{
+    cluster::{Cluster, Errand, Hop, Outbound, Owner, Peer, ReplicaId, Undelivered, misdirected},
+    news::unless_hung,
 };
 
 /// Long enough for a dead owner's lease to end, even just after an outage of the database.
@@ -75,7 +76,7 @@ impl Endpoint {
         let (records, mut since) = (&self.gateway.sessions, store::now_ms());
         while !self.gateway.stopping.is_cancelled() {
             let now = store::now_ms();
-            if let Ok(changed) = records.catch_up(since - FOLLOW_OVERLAP_MS).await {
+            if let Ok(changed) = unless_hung(records.catch_up(since - FOLLOW_OVERLAP_MS)).await {
                 since = now;
                 if !changed.is_empty() {
                     self.sessions.refresh(records, &changed);
