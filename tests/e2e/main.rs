@@ -11,6 +11,7 @@ mod batches;
 mod cancellation;
 mod cli;
 mod config;
+mod console;
 mod demo;
 mod deploy;
 mod errors;

@@ -19,6 +19,9 @@ use crate::{
     record::Record,
 };
 
+/// Every other resource looks or acts beyond one profile.
+const FOR_CONFINED: [&str; 6] = ["call", "keys", "offer", "profiles", "setup", "tools"];
+
 /// Anyone whom the MCP endpoint would let in.
 #[derive(Clone)]
 pub struct User {
@@ -60,6 +63,16 @@ impl User {
         Caller::new(self.credential.clone(), None)
     }
 
+    /// This user at the endpoint of a profile, if it lets them in.
+    pub fn caller_in(&self, gateway: &Gateway, profile: Option<&str>) -> Result<Caller> {
+        let caller = Caller::new(self.credential.clone(), profile.map(Arc::from));
+        match profile {
+            _ if gateway.setup().admits(&caller) => Ok(caller),
+            Some(name) if self.identity.may_use(profile) => Err(Error::NoSuchProfile(name.into())),
+            _ => Err(Error::Confined),
+        }
+    }
+
     /// False once the credential is no longer valid, or grants anything other than it did.
     pub fn is_current(&self, gateway: &Arc<Gateway>) -> bool {
         Self::admit(gateway, &Method::GET, &self.headers)
@@ -75,8 +88,8 @@ pub async fn admit(
 ) -> Result<Response> {
     let user = User::admit(&gateway, request.method(), request.headers())?;
     Record::of(&request).inspect(|record| record.set_user(user.name()));
-    // Everything else here looks or acts beyond one profile.
-    if !user.identity.may_use(None) && request.uri().path().split('/').nth(1) != Some("keys") {
+    let resource = request.uri().path().split('/').nth(1).unwrap_or_default();
+    if !user.identity.may_use(None) && !FOR_CONFINED.contains(&resource) {
         return Err(Error::Confined);
     }
     let credential = user.credential.clone();

@@ -25,8 +25,14 @@ pub enum Error {
     OtherSite,
     #[error("only an admin may {0}")]
     NotAdmin(&'static str),
-    #[error("a key that is confined to profiles may use only /api/keys")]
+    #[error(
+        "a key that is confined to profiles may use only its keys, and the tools of those profiles"
+    )]
     Confined,
+    #[error("you can use no profile named {0:?}")]
+    NoSuchProfile(String),
+    #[error("you are offered no tool named {0:?}")]
+    NoSuchTool(String),
     #[error("the API has no such path")]
     NoSuchPath,
     #[error("you have no connected app with this id")]
@@ -75,6 +81,8 @@ impl Error {
             Self::OtherSite => (StatusCode::FORBIDDEN, "wrong_origin"),
             Self::NotAdmin(_) => (StatusCode::FORBIDDEN, "not_admin"),
             Self::Confined => (StatusCode::FORBIDDEN, "confined"),
+            Self::NoSuchProfile(_) => (StatusCode::NOT_FOUND, "unknown_profile"),
+            Self::NoSuchTool(_) => (StatusCode::NOT_FOUND, "unknown_tool"),
             Self::NoSuchPath => (StatusCode::NOT_FOUND, "not_found"),
             Self::UnknownGrant => (StatusCode::NOT_FOUND, "unknown_grant"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "wrong_method"),

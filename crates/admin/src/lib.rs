@@ -7,6 +7,7 @@
 
 mod access;
 mod api;
+pub mod apps;
 mod error;
 mod events;
 mod input;
@@ -19,13 +20,13 @@ pub mod types;
 
 use std::sync::Arc;
 
-use axum::{Router, routing::get};
-use gateway::Gateway;
+use axum::{Extension, Router, routing::get};
+use gateway::{Endpoint, Gateway};
 
 /// Serves `/api`, `/metrics`, OAuth and the pages.
-pub fn router(gateway: Arc<Gateway>) -> Router {
+pub fn router(gateway: Arc<Gateway>, endpoint: Arc<Endpoint>) -> Router {
     Router::new()
-        .nest("/api", api::routes(&gateway))
+        .nest("/api", api::routes(&gateway).layer(Extension(endpoint)))
         .route("/metrics", get(metrics::scrape))
         .merge(oauth::routes(&gateway))
         .merge(pages::routes(&gateway))

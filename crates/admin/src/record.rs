@@ -68,7 +68,7 @@ pub async fn record(
     mut request: Request,
     next: Next,
 ) -> Response {
-    if request.method().is_safe() {
+    if !crate::api::is_change(&request) {
         return next.run(request).await;
     }
     let path = request.uri().path();

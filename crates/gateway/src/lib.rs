@@ -30,12 +30,13 @@ pub use accounts::{
     asks_for_oauth,
 };
 pub use audit::{AdminAction, Audit};
+pub use base_url::base_url;
 pub use caller::Caller;
-pub use catalogue::{Hidden, Withheld, withheld};
+pub use catalogue::{Hidden, OfferedTool, OfferedTools, Withheld, withheld};
 pub use cluster::Replicas;
 pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
-pub use endpoint::{Body, Endpoint, Refusal};
+pub use endpoint::{Body, Endpoint, Refusal, Trial};
 pub use gateway::Gateway;
 pub use issuer::{Callback, SignIn};
 pub use load::{Counter, Full, Place};

@@ -81,12 +81,15 @@ impl Browser {
         panic!("too many redirects: {page:?}")
     }
 
-    async fn send(&self, url: &str, mut request: Request) -> Page {
+    /// Gives a request this browser's cookies in place of any key.
+    pub fn own(&self, request: Request) -> Request {
         let cookies: Vec<_> = self.cookies.lock().values().cloned().collect();
-        if !cookies.is_empty() {
-            request = request.header("cookie", &cookies.join("; "));
-        }
-        let mut response = request.send().await;
+        let request = request.without("authorization");
+        if cookies.is_empty() { request } else { request.header("cookie", &cookies.join("; ")) }
+    }
+
+    async fn send(&self, url: &str, request: Request) -> Page {
+        let mut response = self.own(request).send().await;
         for line in response.headers.get_all("set-cookie") {
             let pair = line.to_str().expect("ASCII").split(';').next().unwrap_or_default();
             match pair.split_once('=').expect("a cookie") {

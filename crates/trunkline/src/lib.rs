@@ -2,6 +2,9 @@
 //!
 //! It is a library so that the tests and the benchmark run the very same program.
 
+// Proving that a connection's future is `Send` descends the whole road of a call.
+#![recursion_limit = "256"]
+
 mod bridge;
 mod client;
 mod collector;

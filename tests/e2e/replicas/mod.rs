@@ -1,5 +1,6 @@
 //! Gateways on one PostgreSQL database act as one, whichever of them a request reaches.
 
+mod console;
 mod failover;
 mod routing;
 mod sessions;

@@ -2,7 +2,7 @@
 
 import { get, me, post } from "./api.js";
 import { filled, input, select } from "./fields.js";
-import { action, badge, confirm, empty, h, table, toast } from "./parts.js";
+import { action, badge, confirm, copy, empty, h, table, toast } from "./parts.js";
 import { spelt } from "./text.js";
 
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
@@ -19,17 +19,12 @@ const grants = (key) =>
 /** @param {any} minted @param {() => void} done */
 function shownOnce({ key, user }, done) {
   const secret = h("input", { readonly: true, value: key, "aria-label": "The new key", focus: (event) => event.target.select() });
-  const copy = action("Copy", async () => {
-    if (!navigator.clipboard) throw new Error("The browser lets only HTTPS pages copy. Select the key and copy it.");
-    await navigator.clipboard.writeText(key);
-    toast("Copied.");
-  }, "primary");
   return h(
     "div",
     { class: "card minted" },
     h("strong", {}, `A new key for ${user}`),
     h("p", { class: "muted" }, "Copy it now. The gateway keeps only its hash, and cannot show it again."),
-    h("div", { class: "actions" }, secret, copy, h("button", { click: done }, "Done")),
+    h("div", { class: "actions" }, secret, copy(key, "primary"), h("button", { click: done }, "Done")),
   );
 }
 

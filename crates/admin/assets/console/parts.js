@@ -80,6 +80,14 @@ export function action(label, work, kind) {
   return button;
 }
 
+/** @param {string} text @param {string} [kind] The button's class. */
+export const copy = (text, kind) =>
+  action("Copy", async () => {
+    if (!navigator.clipboard) throw new Error("The browser lets only HTTPS pages copy. Select the text and copy it.");
+    await navigator.clipboard.writeText(text);
+    toast("Copied.");
+  }, kind);
+
 /** @param {string} title @param {string} verb @param {...Child} body @returns {Promise<boolean>} */
 export function confirm(title, verb, ...body) {
   const buttons = [

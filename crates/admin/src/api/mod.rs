@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 mod approvals;
 mod audit;
+pub(crate) mod call;
 mod document;
 mod grants;
 mod keys;
@@ -10,7 +11,9 @@ mod pins;
 mod policy;
 mod reload;
 mod servers;
+mod setup;
 pub(crate) mod status;
+mod tools;
 
 use std::sync::Arc;
 
@@ -45,6 +48,9 @@ fn declared() -> Routes {
         .merge(reload::routes())
         .merge(servers::routes())
         .merge(status::routes())
+        .merge(setup::routes())
+        .merge(tools::routes())
+        .merge(call::routes())
         .merge(document::routes())
 }
 
@@ -60,9 +66,14 @@ pub fn routes(gateway: &Arc<Gateway>) -> Router<Arc<Gateway>> {
         .layer(map_response(keep_private))
 }
 
+/// A tool's call is none: it leaves its own audit row, and hanging up cancels it.
+pub fn is_change(request: &Request) -> bool {
+    !request.method().is_safe() && request.uri().path() != call::PATH
+}
+
 /// A caller that hangs up must not leave a change stored but not in force.
 pub async fn finish_changes(request: Request, next: Next) -> Result<Response> {
-    if request.method().is_safe() {
+    if !is_change(&request) {
         return Ok(next.run(request).await);
     }
     Ok(tokio::spawn(next.run(request)).await?)

@@ -109,7 +109,7 @@ fn configured_transport(config: &config::Server) -> Option<Transport> {
     })
 }
 
-fn is_own(switch: &Switch, user: &User) -> bool {
+pub fn is_own(switch: &Switch, user: &User) -> bool {
     matches!(&switch.scope, store::Scope::User(name) if name == user.name())
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
+    extract::DefaultBodyLimit,
     handler::Handler,
     routing::{MethodRouter, get, post},
 };
@@ -67,6 +68,12 @@ impl Routes {
             describe: H::describe,
         });
         self
+    }
+
+    /// Gives the routes so far their own limit on a body's bytes.
+    pub fn taking_up_to(self, bytes: usize) -> Self {
+        let limit = |it: Route| Route { serve: it.serve.layer(DefaultBodyLimit::max(bytes)), ..it };
+        Self(self.0.into_iter().map(limit).collect())
     }
 
     pub fn merge(mut self, other: Self) -> Self {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     access::{Admin, User},
+    api::call::McpAnswer,
     error::Result,
     events::Events,
     input::{Body, Path, Query},
@@ -79,6 +80,8 @@ pub trait Part {
 }
 
 impl<S> Part for axum::extract::State<S> {}
+impl<T> Part for axum::Extension<T> {}
+impl Part for axum::http::HeaderMap {}
 impl<T> Part for Path<T> {}
 impl Part for User {}
 
@@ -117,6 +120,16 @@ impl<T: JsonSchema> Part for Json<T> {
 impl<T: JsonSchema> Part for Events<T> {
     fn describe(operation: &mut Operation<'_>) {
         operation.answer::<T>("text/event-stream", "The schema is that of each event's data.");
+    }
+}
+
+impl Part for McpAnswer {
+    fn describe(operation: &mut Operation<'_>) {
+        let message = json!({"schema": {"type": "object"}});
+        operation.json["responses"]["200"] = json!({
+            "description": "A JSON-RPC response or, if accepted, a stream that ends in one.",
+            "content": {"application/json": message, "text/event-stream": message},
+        });
     }
 }
 

@@ -10,7 +10,9 @@ pub mod keys;
 pub mod pins;
 pub mod policy;
 pub mod servers;
+pub mod setup;
 pub mod status;
+pub mod tools;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -6,6 +6,7 @@ mod http;
 mod replicas;
 mod stateless;
 mod trace;
+mod trial;
 
 use std::{
     sync::{Arc, Weak},
@@ -18,11 +19,14 @@ use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use wire::{Message, Payload};
 
-pub use self::http::{Body, Refusal};
 use self::{
     handshake::{Pipes, Sessions},
     http::{Accepts, holding},
     stateless::{Parking, Promised},
+};
+pub use self::{
+    http::{Body, Refusal},
+    trial::Trial,
 };
 use crate::{Caller, Gateway, Place, Resource, TurnedAway};
 

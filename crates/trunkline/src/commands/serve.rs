@@ -1,5 +1,6 @@
 use std::{
     io::{self, Write},
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -94,6 +95,7 @@ async fn serve(
     let minted = auth::first_keys(&config, &store).await?;
 
     let mut greeting = format!("Trunkline is listening on {}://{address}/mcp\n", config.scheme());
+    greeting += &format!("Its console is at {}\n", console_url(&config, address));
     greeting.extend(minted.as_ref().map(first_keys));
     greeting.extend(demo.map(|demo| demo.instructions(address)));
     let missing = config.path.as_deref().filter(|path| demo.is_none() && !path.exists());
@@ -135,6 +137,11 @@ fn sealer(config: &Config) -> io::Result<Sealer> {
         None => Sealer::load_or_create(&config.state_dir)?,
     };
     Ok(sealer.with_previous(config.previous_secrets.iter().map(|it| it.expose_secret().as_bytes())))
+}
+
+fn console_url(config: &Config, address: SocketAddr) -> String {
+    let base = gateway::base_url(config, &listener::local_url(address));
+    format!("{base}console")
 }
 
 fn how_to_begin(config: &Path) -> String {

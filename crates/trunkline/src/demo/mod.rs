@@ -67,6 +67,7 @@ Give an AI app that URL and the header "Authorization: Bearer <key>". For Claude
   claude mcp add --transport http gw {quoted} --header "Authorization: Bearer {key}"
 
 Then ask: "Convert 26.2 miles to km and save the answer as a note."
+Or sign in to the console with that key, and try a tool there.
 "#
         )
     }

@@ -43,13 +43,14 @@ pub struct Routes {
 
 impl Routes {
     pub fn new(gateway: &Arc<Gateway>) -> Self {
+        let endpoint = Endpoint::new(gateway.clone());
         let router = Router::new()
             .route("/health", get("ok\n"))
             .route("/ready", get(ready))
             .fallback((StatusCode::NOT_FOUND, "Not found. The MCP endpoint is at /mcp.\n"))
             .with_state(gateway.clone())
-            .merge(admin::router(gateway.clone()));
-        Self { gateway: gateway.clone(), endpoint: Endpoint::new(gateway.clone()), router }
+            .merge(admin::router(gateway.clone(), endpoint.clone()));
+        Self { gateway: gateway.clone(), endpoint, router }
     }
 
     pub async fn respond(

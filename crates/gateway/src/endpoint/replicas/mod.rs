@@ -56,6 +56,19 @@ impl Endpoint {
         let text =
             if is_post { read_text(&self.gateway, &visit, body).await? } else { Bytes::new() };
         let payload = is_post.then(|| Payload::parse(text.clone())).transpose()?;
+        self.take_to_venue(cluster, hop, visit, line, text, payload).await
+    }
+
+    /// `text` is what another replica would be sent, and `payload` what it means.
+    pub(super) async fn take_to_venue(
+        self: &Arc<Self>,
+        cluster: &Cluster,
+        hop: Hop,
+        visit: Visit,
+        line: Line<'_>,
+        text: Bytes,
+        payload: Option<Payload>,
+    ) -> Served {
         let venue = self.venue(&visit, line, payload.as_ref());
         let arrival = Arrival { endpoint: self, cluster, visit, line, text, payload };
         let mut response = match hop {

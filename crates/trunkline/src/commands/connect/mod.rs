@@ -1,9 +1,9 @@
-mod apps;
 mod names;
 
 use std::time::Duration;
 
-use self::apps::App;
+use admin::apps::{ALIAS, App};
+
 use crate::{
     client::{self, Target},
     error::Error,
@@ -12,8 +12,6 @@ use crate::{
     terminal,
 };
 
-/// Short, because apps put it before every tool's name.
-const ALIAS: &str = "gw";
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -27,7 +25,8 @@ pub struct Args {
 /// Only the config goes to stdout, so that it can be redirected into a file.
 pub fn run(Args { client: app, endpoint }: Args) -> Result<(), Error> {
     let remote = endpoint.remote()?;
-    let setup = app.setup(&remote.mcp_url()?)?;
+    let program = std::env::current_exe().map_err(Error::io("find this program"))?;
+    let setup = app.by_key(&remote.mcp_url()?, &program.to_string_lossy());
     terminal::note(&format!("{}\n", setup.before));
     terminal::print(&setup.config)?;
     terminal::note(&format!("\n{}", setup.after));

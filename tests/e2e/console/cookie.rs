@@ -1,0 +1,60 @@
+use super::*;
+
+#[tokio::test]
+async fn signing_in_leads_to_the_console_with_a_strict_policy_and_a_safe_cookie() {
+    let gateway = Setup::new().start().await;
+    let browser = Browser::new();
+    let form = browser.get(&gateway.url("/")).await;
+    let signed_in = browser.submit_once(&form, "Sign in", &[("key", ALICE)]).await;
+    let cookie = signed_in.header("set-cookie").unwrap();
+    assert_mentions(cookie, &["HttpOnly", "SameSite=Lax"]);
+    assert!(!cookie.contains(ALICE));
+
+    let page = browser.follow(signed_in).await;
+    assert_eq!((page.url.path(), page.status), ("/console", 200));
+    let policy = page.header("content-security-policy").unwrap();
+    assert_mentions(
+        policy,
+        &["default-src 'none'", "script-src 'self';", "frame-ancestors 'none'"],
+    );
+    assert!(!policy.contains("unsafe"));
+    let script = browser.get(&gateway.url("/assets/console/pages/tools.js")).await;
+    assert_eq!(script.header("content-type"), Some("text/javascript; charset=utf-8"));
+}
+
+#[tokio::test]
+async fn the_cookie_acts_only_from_the_gateways_own_pages() {
+    let mock = Mock::http(HANDSHAKE);
+    let gateway = gateway_with(&mock, "").await;
+    let (browser, api) = (Browser::signed_in(&gateway, ALICE).await, gateway.api(""));
+    let call = json!({"name": ECHO, "arguments": {}});
+    for (path, body) in [("/call", call), ("/servers/a/disable", json!({"scope": "me"}))] {
+        let post = || browser.own(api.prepare_post(path, &body));
+        assert_eq!(post().refusal().await, "403 wrong_origin");
+        // Another port of this machine passes the door, but is another site.
+        for other in ["https://other.example", "http://localhost:1", "null"] {
+            assert_eq!(post().header("origin", other).refusal().await, "403 wrong_origin");
+        }
+        post().header("origin", &gateway.url("")).json().await;
+    }
+    assert_eq!(mock.calls().len(), 1);
+    let read = || browser.own(api.prepare_get("/keys"));
+    assert_eq!(read().header("origin", "http://localhost:1").refusal().await, "403 wrong_origin");
+    assert_eq!(read().json().await["keys"][0]["user"], "alice");
+    assert_eq!(read().key(BOB).json().await["keys"][0]["user"], "bob");
+
+    let at_mcp = gateway.unconnected("", STATELESS).prepare_call(ECHO, "{}");
+    assert_eq!(browser.own(at_mcp).send().await.status, 401);
+}
+
+#[tokio::test]
+async fn the_cookie_ends_with_its_key() {
+    let gateway = Setup::new().start().await;
+    let minted = gateway.api(ALICE).post("/keys", "{}").await;
+    let browser = Browser::signed_in(&gateway, minted["key"].as_str().unwrap()).await;
+    let read = || browser.own(gateway.get("/api/tools"));
+    read().json().await;
+    gateway.admin().post(&format!("/keys/{}/revoke", minted["id"].as_str().unwrap()), "{}").await;
+    assert_eq!(read().refusal().await, "401 unauthorized");
+    assert_eq!(browser.get(&gateway.url("/console")).await.url.path(), "/signin");
+}
