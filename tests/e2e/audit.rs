@@ -1,6 +1,7 @@
 //! One row for each call and admin action, on every way out; and finding them again.
 
 mod reading;
+mod summing;
 
 use serde_json::{Value, json};
 use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};

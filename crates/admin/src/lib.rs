@@ -8,6 +8,7 @@
 mod access;
 mod api;
 pub mod apps;
+mod csv;
 mod error;
 mod events;
 mod input;

@@ -92,6 +92,8 @@ async fn the_webhook_gets_arguments_only_if_told_and_cannot_block_a_call() {
         let post = hook.http_requests.first("the announcement", |_| true).await;
         assert_eq!(post.header("x-token"), Some("t0ken"));
         assert!(path.ends_with(post.body["id"].as_str().unwrap()));
+        let link = gateway.url(&format!("/console{path}"));
+        assert!(post.body["link"] == link && post.body["text"].as_str().unwrap().ends_with(&link));
         assert_eq!(post.body.raw().contains("private"), with_arguments);
         if !with_arguments {
             gateway.logs(&["webhook failed", "500"]).await;

@@ -1,7 +1,7 @@
 //! Signing in to the pages through the provider.
 
 use serde_json::{Value, json};
-use testkit::{Browser, Issuer, Page, eventually};
+use testkit::{Browser, Issuer, Page, Request, eventually};
 
 use super::{BY_DOMAIN, Team, ann};
 use crate::assert_mentions;
@@ -34,6 +34,32 @@ async fn a_thousand_groups_from_userinfo_count_and_leave_the_cookie_small() {
     assert!(team.knows(&browser).await);
     team.reload("groups = ['other']").await;
     assert!(!team.knows(&browser).await);
+}
+
+#[tokio::test]
+async fn of_those_who_signed_in_only_an_admin_manages_keys() {
+    let team = Team::start(&format!("{BY_DOMAIN}\nadmins = ['ann@example.com']")).await;
+    let page = team.sign_in(&Browser::new(), ann(json!({"groups": []})), json!(null)).await;
+    let cookies = page.headers.get_all("set-cookie").iter();
+    let cookies: Vec<_> = cookies.filter_map(|it| it.to_str().ok()?.split(';').next()).collect();
+    let send = |method, path: &str, body: &str| {
+        Request::new(method, &team.gateway.url(&format!("/api/keys{path}")))
+            .header("cookie", &cookies.join("; "))
+            .header("origin", &team.gateway.url(""))
+            .header("content-type", "application/json")
+            .body(body.to_owned())
+    };
+
+    let minted = send("POST", "", r#"{"user":"carol"}"#).json().await;
+    team.gateway.api(minted["key"].as_str().unwrap()).get("/servers").await;
+    assert_mentions(&send("GET", "", "").json().await.to_string(), &["carol", "alice"]);
+    let revoke = format!("/{}/revoke", minted["id"].as_str().unwrap());
+    assert_eq!(send("POST", &revoke, "{}").json().await["state"], "revoked");
+
+    team.reload(BY_DOMAIN).await;
+    for (method, path) in [("GET", ""), ("POST", ""), ("POST", &revoke)] {
+        assert_eq!(send(method, path, "{}").refusal().await, "403 needs_key");
+    }
 }
 
 #[tokio::test]

@@ -61,6 +61,9 @@ function wishForm(own, mint, cancel) {
  * @param {{own: boolean}} whose Only the reader's keys, or everyone's.
  */
 export async function keys(root, signal, { own }) {
+  if (own && me.user.startsWith("oidc:")) {
+    return root.append(empty("You need no key", "Your apps sign in through the team's provider, as you did."));
+  }
   const [top, listed] = [h("div", { class: "minting" }), h("div", { tabindex: "-1", class: "keys" })];
   const start = h("button", { class: "primary", click: () => show(wishForm(own, mint, rest)) }, "New key");
 
@@ -81,7 +84,7 @@ export async function keys(root, signal, { own }) {
 
   /** @param {any} key */
   async function revoke(key) {
-    const effect = `Apps that use this key of ${key.user} stop at once, and so do keys that it has minted as a user's.`;
+    const effect = `Apps that use this key of ${key.user} are shut out at once. That cannot be undone.`;
     const warning = key.current && h("p", { class: "note warn" }, "You are signed in with it, and will be signed out.");
     if (!(await confirm(`Revoke ${key.label ?? key.id}?`, "Revoke", h("p", {}, effect), warning))) return;
     await post(`/keys/${encodeURIComponent(key.id)}/revoke`);

@@ -1,6 +1,6 @@
 // Rows of the audit trail, with filters, paging and details.
 
-import { get, url } from "./api.js";
+import { request, url } from "./api.js";
 import { filled, input, select } from "./fields.js";
 import { action, badge, empty, h, table, time } from "./parts.js";
 import { duration, facts, spelt } from "./text.js";
@@ -12,6 +12,16 @@ const TONES = { ok: "good", tool_error: "warn", denied: "bad", failed: "bad", ca
 
 /** @param {string} outcome */
 const named = (outcome) => outcome.replace("_", " ");
+
+/** A long number in a call's arguments keeps its digits. @param {string} path @param {AbortSignal} [signal] */
+async function read(path, signal) {
+  /** @param {string} _ @param {unknown} value @param {{source: string}} [written] */
+  const exact = (_, value, written) =>
+    written && typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
+      ? /** @type {any} */ (JSON).rawJSON(written.source)
+      : value;
+  return JSON.parse(await (await request(path, { signal })).text(), exact);
+}
 
 function controls() {
   const outcomes = Object.fromEntries(Object.keys(TONES).map((it) => [named(it), it]));
@@ -103,10 +113,10 @@ export async function trail(root, signal, fixedFilters = {}) {
       asked = query();
       const path = `/audit?limit=${PAGE}&${asked}`;
       download.href = url(`/api/audit.csv?${asked}`);
-      let { rows, next } = await get(path, until);
+      let { rows, next } = await read(path, until);
       const shown = rowsTable(rows, !fixedFilters.user);
       const more = action("Show older", async () => {
-        ({ rows, next } = await get(`${path}&before=${next}`));
+        ({ rows, next } = await read(`${path}&before=${next}`));
         const added = [...rowsTable(rows, !fixedFilters.user).tBodies[0].rows];
         shown.tBodies[0].append(...added);
         added[0]?.querySelector("button")?.focus();

@@ -1,8 +1,9 @@
-//! Searching and following the audit trail.
+//! Searching, following and exporting the audit trail.
 
 use std::time::Duration;
 
-use axum::Json;
+use axum::{Json, body::Body};
+use futures_util::stream;
 use gateway::{ControlError, TurnedAway};
 use store::audit::{Cursor, Filter, Kind, Outcome};
 use tokio::time::{Instant, timeout};
@@ -10,18 +11,24 @@ use tokio::time::{Instant, timeout};
 use super::{Routes, State};
 use crate::{
     access::User,
+    csv::Csv,
     error::{Error, Result},
     input::Query,
-    types::audit::{MAX_LIMIT, Page, Row, Search},
+    types::audit::{CSV_HEADER, Export, MAX_LIMIT, Page, Row, Search},
 };
 
 const DEFAULT_LIMIT: usize = 100;
+const EXPORT_AT_ONCE: usize = 1000;
 const WAIT_AT_MOST: Duration = Duration::from_secs(20);
 /// Nothing signals the rows that another process writes.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 pub fn routes() -> Routes {
-    Routes::new().get("/audit", "Search one's own audit rows, or as an admin all", search)
+    Routes::new().get("/audit", "Search one's own audit rows, or as an admin all", search).get(
+        "/audit.csv",
+        "Export one's own audit rows, or as an admin all",
+        export,
+    )
 }
 
 async fn search(gateway: State, user: User, Query(search): Query<Search>) -> Result<Json<Page>> {
@@ -62,7 +69,32 @@ async fn search(gateway: State, user: User, Query(search): Query<Search>) -> Res
     }
 }
 
-fn filter(search: Search, user: &User) -> Result<Filter> {
+/// Oldest first, a page at a time as the reader takes them, up to the row that was newest at first.
+async fn export(gateway: State, user: User, Query(export): Query<Export>) -> Result<Csv> {
+    let filter = filter(export.into(), &user)?;
+    gateway.flush_audit().await;
+    let no_rows = gateway.audit_rows(&filter, Cursor::Before(0), 1, |_, _| ()).await;
+    let last = no_rows.map_err(ControlError::Store)?.newest;
+    // A failure breaks the response off, so that a part cannot pass for the whole.
+    let pages = stream::try_unfold(Some(0), move |after| {
+        let (gateway, user, filter) = (gateway.clone(), user.clone(), filter.clone());
+        async move {
+            let Some(after) = after else { return Ok(None) };
+            let page = gateway.audit_rows(&filter, Cursor::After(after), EXPORT_AT_ONCE, Row::new);
+            let page = page.await.map_err(ControlError::Store)?;
+            if !user.is_current(&gateway) {
+                return Err(Error::from(TurnedAway::NoKey));
+            }
+            let heading = (after == 0).then(|| CSV_HEADER.to_owned());
+            let rows = page.rows.iter().filter(|row| row.id <= last).map(Row::to_csv);
+            let lines: String = heading.into_iter().chain(rows).map(|line| line + "\n").collect();
+            Ok(Some((lines, page.next.filter(|next| *next < last))))
+        }
+    });
+    Ok(Csv { file_name: "trunkline-audit.csv", lines: Body::from_stream(pages) })
+}
+
+pub fn filter(search: Search, user: &User) -> Result<Filter> {
     let whose = match search.user {
         asked if user.is_admin() => asked,
         Some(other) if other != user.name() => return Err(Error::NotAdmin("see others' rows")),

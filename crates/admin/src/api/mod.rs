@@ -1,6 +1,7 @@
 //! The routes under `/api`, one file for each resource, and what holds for them all.
 
 pub(crate) mod accounts;
+mod activity;
 mod approvals;
 mod audit;
 pub(crate) mod call;
@@ -39,6 +40,7 @@ type State = axum::extract::State<Arc<Gateway>>;
 fn declared() -> Routes {
     Routes::new()
         .merge(accounts::routes())
+        .merge(activity::routes())
         .merge(approvals::routes())
         .merge(pins::routes())
         .merge(policy::routes())

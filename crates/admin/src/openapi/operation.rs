@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     access::{Admin, User},
     api::call::McpAnswer,
+    csv::Csv,
     error::Result,
     events::Events,
     input::{Body, Path, Query},
@@ -130,6 +131,12 @@ impl Part for McpAnswer {
             "description": "A JSON-RPC response or, if accepted, a stream that ends in one.",
             "content": {"application/json": message, "text/event-stream": message},
         });
+    }
+}
+
+impl Part for Csv {
+    fn describe(operation: &mut Operation<'_>) {
+        operation.answer::<String>("text/csv", "A heading, then one line for each row.");
     }
 }
 

@@ -4,15 +4,27 @@ use askama::Template;
 use auth::Identity;
 use axum::{
     Router,
+    extract::Path,
     response::{Html, Redirect},
     routing::get,
 };
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Person, Result, Routes, Site};
 
 pub fn routes() -> Routes {
     let onward = get(async |site: Site| Redirect::to(&site.path("/console")));
-    Router::new().route("/console", get(show)).route("/console/", onward.clone()).route("/", onward)
+    Router::new()
+        .route("/console", get(show))
+        .route("/console/approvals/{id}", get(to_call))
+        .route("/console/", onward.clone())
+        .route("/", onward)
+}
+
+/// The webhook's link. It has no fragment itself, since that would be lost in signing in.
+async fn to_call(site: Site, _: Person, Path(id): Path<String>) -> Redirect {
+    let id = utf8_percent_encode(&id, NON_ALPHANUMERIC);
+    Redirect::to(&format!("{}#/approvals/{id}", site.path("/console")))
 }
 
 #[derive(Template)]

@@ -35,6 +35,25 @@ pub struct Search {
     pub wait: bool,
 }
 
+/// The filters of a search, without its paging.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Export {
+    pub user: Option<String>,
+    pub server: Option<String>,
+    pub tool: Option<String>,
+    pub kind: Option<String>,
+    pub outcome: Option<String>,
+    pub since: Option<String>,
+    pub until: Option<String>,
+}
+
+impl From<Export> for Search {
+    fn from(Export { user, server, tool, kind, outcome, since, until }: Export) -> Self {
+        Self { user, server, tool, kind, outcome, since, until, ..Self::default() }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Page {
     pub rows: Vec<Row>,

@@ -3,6 +3,7 @@
 //! Requests refuse unknown members, so that a misspelt `scope` cannot act on everyone.
 
 pub mod accounts;
+pub mod activity;
 pub mod approvals;
 pub mod audit;
 pub mod grants;

@@ -1,13 +1,16 @@
 //! Who may see, mint and revoke which keys.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use config::Config;
 use secrecy::SecretString;
 use store::StoredKey;
 
 use super::{Grants, Key, Keys, encode};
-use crate::Credential;
+use crate::{Credential, Identity};
 
 /// The most valid keys that a user may mint for themselves, and the most ended ones that are kept.
 const KEYS_PER_USER: usize = 100;
@@ -34,7 +37,9 @@ pub struct Minted {
 
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
-    #[error("keys are managed only with a valid key, which a sign-in through the provider is not")]
+    #[error(
+        "keys are managed only with a valid key, or by an admin who signed in through the provider"
+    )]
     NoKey,
     #[error("only an admin may mint a key {0}")]
     Wider(&'static str),
@@ -56,8 +61,8 @@ pub enum KeyError {
 
 impl Keys {
     pub fn seen_by(&self, by: &Credential) -> Result<impl Iterator<Item = &Key>, KeyError> {
-        let own = &self.behind(by)?.identity;
-        Ok(self.all.iter().filter(|key| own.oversees(&key.identity)))
+        let (own, _) = self.behind(by)?;
+        Ok(self.all.iter().filter(move |key| own.oversees(&key.identity)))
     }
 
     /// Another person's key is as unknown as one that never was.
@@ -67,13 +72,14 @@ impl Keys {
     }
 
     pub fn mint(&self, wish: Wish, by: &Credential, config: &Config) -> Result<Minted, KeyError> {
-        let own = self.behind(by)?;
-        let user = wish.user.as_deref().unwrap_or(own.identity.user.as_str());
+        let (identity, own) = self.behind(by)?;
+        let parent = own.filter(|_| !identity.admin);
+        let user = wish.user.as_deref().unwrap_or(identity.user.as_str());
         let (ended, valid): (Vec<_>, Vec<_>) = (self.all.iter())
             .filter(|key| key.identity.user.as_str() == user && !key.is_configured())
             .partition(|key| key.has_ended().is_some());
-        if !own.identity.admin {
-            check_within(&wish, own)?;
+        if let Some(parent) = parent {
+            check_within(&wish, parent)?;
             if valid.len() >= KEYS_PER_USER {
                 return Err(KeyError::TooMany);
             }
@@ -84,9 +90,9 @@ impl Keys {
         let grants = Grants {
             groups: wish.groups.unwrap_or_default(),
             admin: wish.admin,
-            profiles: wish.profiles.or_else(|| own.identity.profiles.clone()),
+            profiles: wish.profiles.or_else(|| identity.profiles.clone()),
             label: wish.label,
-            parent: (!own.identity.admin).then(|| encode(&own.hash)),
+            parent: parent.map(|parent| encode(&parent.hash)),
         };
         let (secret, stored) = grants.mint(user);
         Ok(Minted {
@@ -115,10 +121,16 @@ impl Keys {
         Ok(())
     }
 
-    /// As it stands now, which may not be how it stood when the request was let in.
-    fn behind(&self, credential: &Credential) -> Result<&Key, KeyError> {
-        let key = self.all.iter().find(|key| key.is_behind(credential));
-        key.filter(|key| key.has_ended().is_none()).ok_or(KeyError::NoKey)
+    /// As it stands now, which may not be how it stood when the request was let in. Only an
+    /// admin who signed in through the provider, whose name no key can have, does without a key.
+    fn behind(&self, credential: &Credential) -> Result<(Arc<Identity>, Option<&Key>), KeyError> {
+        let identity = credential.identity();
+        let needs_none = identity.admin && !config::is_user_name(identity.user.as_str());
+        match self.all.iter().find(|key| key.is_behind(credential)) {
+            Some(key) if key.has_ended().is_none() => Ok((key.identity.clone(), Some(key))),
+            None if needs_none && credential.has_ended().is_none() => Ok((identity, None)),
+            _ => Err(KeyError::NoKey),
+        }
     }
 }
 

@@ -55,4 +55,13 @@ impl Gateway {
     ) -> Result<Page<T>, StoreError> {
         self.store.audit_rows(filter, cursor, limit, convert).await
     }
+
+    /// Sums up the rows that have been written, in steps of `step` milliseconds.
+    pub async fn audit_activity(
+        &self,
+        filter: &Filter,
+        step: i64,
+    ) -> Result<store::audit::Activity, StoreError> {
+        self.store.audit_activity(filter, step).await
+    }
 }

@@ -4,6 +4,7 @@
 //! one SQL row, and per-minute *totals* say which *segment* of ids holds rows of which user, server,
 //! tool and outcome. A query asks the totals, then opens only those blocks.
 
+mod activity;
 mod block;
 mod prune;
 mod read;
@@ -13,6 +14,7 @@ mod tests;
 mod totals;
 mod write;
 
+pub use activity::{Activity, Slice, Sums};
 pub use block::Chunk;
 pub use read::{Cursor, Filter, Page};
 pub use row::{Facts, Kind, Label, Outcome, Row};

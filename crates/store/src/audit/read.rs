@@ -41,7 +41,7 @@ pub struct Page<T> {
 
 impl Filter {
     /// Each column of the totals, with the text that it must hold.
-    fn texts(&self) -> [(&'static str, Option<&str>); 5] {
+    pub(super) fn texts(&self) -> [(&'static str, Option<&str>); 5] {
         [
             ("owner", self.user.as_deref()),
             ("server", self.server.as_deref()),
@@ -58,7 +58,7 @@ impl Filter {
         pairs.all(|((_, wanted), found)| wanted.is_none_or(|wanted| wanted == found))
     }
 
-    fn times(&self) -> std::ops::Range<i64> {
+    pub(super) fn times(&self) -> std::ops::Range<i64> {
         self.since.unwrap_or(0)..self.until.unwrap_or(i64::MAX)
     }
 }

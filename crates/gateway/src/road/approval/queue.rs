@@ -167,7 +167,7 @@ impl Gateway {
 
         let announce = async {
             if let Some(webhook) = &self.config().approvals.webhook {
-                webhook::announce(webhook, waiting, arguments).await;
+                webhook::announce(webhook, &self.base_url(), waiting, arguments).await;
             }
             pending().await
         };
