@@ -2,6 +2,7 @@
 
 import { request, url } from "./api.js";
 import { filled, input, select } from "./fields.js";
+import { latest } from "./latest.js";
 import { action, badge, empty, h, table, time } from "./parts.js";
 import { duration, facts, spelt } from "./text.js";
 
@@ -101,36 +102,28 @@ export async function trail(root, signal, fixedFilters = {}) {
   const form = h("form", { class: "filters" }, free.map(([, control]) => control), buttons);
   const results = h("div", { class: "trail" });
   let asked = "";
-  let searching = new AbortController();
 
   const query = () => String(new URLSearchParams({ ...inUtc(filled(form)), ...fixedFilters }));
 
-  async function search() {
-    searching.abort();
-    searching = new AbortController();
-    const until = AbortSignal.any([signal, searching.signal]);
-    try {
-      asked = query();
-      const path = `/audit?limit=${PAGE}&${asked}`;
-      download.href = url(`/api/audit.csv?${asked}`);
-      let { rows, next } = await read(path, until);
-      const shown = rowsTable(rows, !fixedFilters.user);
-      const more = action("Show older", async () => {
-        ({ rows, next } = await read(`${path}&before=${next}`));
-        const added = [...rowsTable(rows, !fixedFilters.user).tBodies[0].rows];
-        shown.tBodies[0].append(...added);
-        added[0]?.querySelector("button")?.focus();
-        more.hidden = next === null;
-      });
+  const search = latest(results, signal, async (until) => {
+    asked = query();
+    const path = `/audit?limit=${PAGE}&${asked}`;
+    download.href = url(`/api/audit.csv?${asked}`);
+    let { rows, next } = await read(path, until);
+    const shown = rowsTable(rows, !fixedFilters.user);
+    const more = action("Show older", async () => {
+      ({ rows, next } = await read(`${path}&before=${next}`));
+      const added = [...rowsTable(rows, !fixedFilters.user).tBodies[0].rows];
+      shown.tBodies[0].append(...added);
+      added[0]?.querySelector("button")?.focus();
       more.hidden = next === null;
-      const none = Object.keys(filled(form)).length
-        ? empty("No rows match", "Names must match exactly. Try fewer filters.")
-        : empty("Nothing is recorded yet", "Calls appear here once an app has made them.");
-      results.replaceChildren(...(rows.length ? [shown, more] : [none]));
-    } catch (error) {
-      if (!until.aborted) results.replaceChildren(empty("The search failed", /** @type {Error} */ (error).message));
-    }
-  }
+    });
+    more.hidden = next === null;
+    const none = Object.keys(filled(form)).length
+      ? empty("No rows match", "Names must match exactly. Try fewer filters.")
+      : empty("Nothing is recorded yet", "Calls appear here once an app has made them.");
+    return rows.length ? [shown, more] : [none];
+  });
 
   form.addEventListener("change", () => query() === asked || search());
   form.addEventListener("submit", (event) => {
