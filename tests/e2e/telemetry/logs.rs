@@ -24,7 +24,9 @@ async fn json_logs_have_one_redacted_line_for_each_change_of_state() {
     gateway.stop().await;
     gateway.logs(&["stopping"]).await;
 
-    let logged = gateway.output.matching(|line| !line.starts_with("Trunkline is listening"));
+    // The greeting goes to stdout, and is no log.
+    let greeting = ["Trunkline is listening", "Its console is at"];
+    let logged = gateway.output.matching(|line| !greeting.iter().any(|it| line.starts_with(it)));
     let lines: Vec<Value> = logged.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
     let changes: Vec<_> = lines.iter().filter(|line| line.get("state").is_some()).collect();
     let states: Vec<_> = changes.iter().map(|line| line["state"].as_str().unwrap()).collect();
