@@ -4,8 +4,9 @@ use std::fmt;
 
 use crate::{Result, machine};
 
-/// What the allocator and the database's caches may keep, in each process.
-const SPARE_MIB: f64 = 16.0;
+/// What the allocator and the database's caches may keep, in each process. Readings at rest differ by up
+/// to 15 MiB either way. Over a million calls this still finds a leak of 42 bytes a call.
+const SPARE_MIB: f64 = 32.0;
 /// A replica's pools of connections to PostgreSQL fill on demand.
 const SPARE_DESCRIPTORS: usize = 16;
 
