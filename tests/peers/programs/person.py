@@ -16,7 +16,7 @@ class Person:
         self._open(f"{origin}/signin", {"key": KEY})
 
     def connect(self, link: str) -> None:
-        button = re.search(r'action="([^"]+/oauth)"', self._open(link))
+        button = re.search(r'action="([^"]+/oauth\?[^"]+)"', self._open(link))
         if not button:
             raise RuntimeError(f"{link} has no button to sign in with")
         self._open(self.origin + button[1], {})
