@@ -1,0 +1,49 @@
+//! What is searched of a tool, and how much of it.
+
+/// Bytes read of a name, and of a query.
+const SHORT_TEXT: usize = 512;
+/// Bytes read of a description, and again of all parameters together.
+const LONG_TEXT: usize = 4096;
+
+/// A tool's definition, as search sees it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Document {
+    pub server: String,
+    pub name: String,
+    pub description: String,
+    /// Each parameter's name and description.
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Document {
+    pub(crate) fn server(&self) -> &str {
+        start(&self.server, SHORT_TEXT)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        start(&self.name, SHORT_TEXT)
+    }
+
+    pub(crate) fn description(&self) -> &str {
+        start(&self.description, LONG_TEXT)
+    }
+
+    /// The parameters' names and descriptions in turn.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &str> {
+        let texts = self.parameters.iter().flat_map(|(name, about)| [name, about]);
+        texts.scan(LONG_TEXT, |left, text| {
+            let text = (*left > 0).then(|| start(text, *left))?;
+            *left = left.saturating_sub(text.len() + 1);
+            Some(text)
+        })
+    }
+}
+
+/// The part of a query that is read.
+pub(crate) fn bounded_query(query: &str) -> &str {
+    start(query, SHORT_TEXT)
+}
+
+fn start(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}

@@ -1,0 +1,71 @@
+//! Text to words, and words to the terms that BM25 counts.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// Lucene's English stop words.
+const STOP_WORDS: &[&str] = &[
+    "a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it",
+    "no", "not", "of", "on", "or", "such", "that", "the", "their", "then", "there", "these",
+    "they", "this", "to", "was", "will", "with",
+];
+
+/// Runs of letters and digits.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// The parts of one word: `getHTTPStatus2` is `get`, `HTTP`, `Status` and `2`.
+pub(crate) fn parts(mut word: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mut before = word.chars().next()?;
+        let boundary = word.char_indices().skip(1).find(|&(at, c)| {
+            let before = std::mem::replace(&mut before, c);
+            let after = &word[at + c.len_utf8()..];
+            // The `s` of `URLs` does not start a word with the `L`.
+            let starts_word = after.starts_with(char::is_lowercase) && after != "s";
+            before.is_numeric() != c.is_numeric()
+                || c.is_uppercase() && (before.is_lowercase() || starts_word)
+                || is_ideograph(before)
+                || is_ideograph(c)
+        });
+        let part;
+        (part, word) = word.split_at(boundary.map_or(word.len(), |(at, _)| at));
+        Some(part)
+    })
+}
+
+/// A word's terms: those of its parts, and of the whole so that `github` finds `GitHub`.
+pub(crate) fn terms(word: &str) -> impl Iterator<Item = String> {
+    let whole = parts(word).nth(1).map(|_| word);
+    parts(word).chain(whole).filter_map(|part| {
+        let part = part.to_lowercase();
+        (!STOP_WORDS.contains(&part.as_str()))
+            .then(|| Stemmer::create(Algorithm::English).stem(&part).into_owned())
+    })
+}
+
+/// Chinese characters are written without spaces, so each stands as a word.
+pub(crate) fn is_ideograph(c: char) -> bool {
+    matches!(c, '\u{3400}'..='\u{4DBF}' | '\u{4E00}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{2FA1F}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{parts, terms, words};
+
+    #[test]
+    fn identifiers_split_at_punctuation_case_and_digits() {
+        let split: Vec<_> =
+            words("list_open-PRs getHTTPStatus2 größeÄndern 天气").flat_map(parts).collect();
+        assert_eq!(
+            split,
+            ["list", "open", "PRs", "get", "HTTP", "Status", "2", "größe", "Ändern", "天", "气"]
+        );
+    }
+
+    #[test]
+    fn terms_are_stemmed_and_keep_the_whole_word() {
+        let found: Vec<_> = words("Listing the GitHub branches").flat_map(terms).collect();
+        assert_eq!(found, ["list", "git", "hub", "github", "branch"]);
+    }
+}
