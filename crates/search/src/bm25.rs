@@ -1,9 +1,11 @@
 //! Scores by shared words. Each term's weight in each document is worked out once, so a query only adds.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::Document;
-use crate::words::{terms, words};
+use crate::{
+    Document,
+    words::{terms, words},
+};
 
 // The textbook constants, which are also Lucene's.
 const K1: f32 = 1.2;
@@ -57,33 +59,33 @@ impl Bm25 {
         })
     }
 
-    /// Turns each posting's count into its share of a score.
+    /// Turns each posting's count into a weight between 0 and 1.
     fn weigh(&mut self, lengths: &[f32]) {
-        let all = lengths.len() as f32;
-        let mean_length = lengths.iter().sum::<f32>() / all;
-        for postings in &mut self.postings {
-            let with_term = postings.len() as f32;
-            let rarity = ((all - with_term + 0.5) / (with_term + 0.5)).ln_1p();
-            for Posting { document, weight } in postings {
-                let damping = K1 * (1.0 - B + B * lengths[*document as usize] / mean_length);
-                *weight = rarity * *weight * (K1 + 1.0) / (*weight + damping);
-            }
+        let mean_length = lengths.iter().sum::<f32>() / lengths.len() as f32;
+        for Posting { document, weight } in self.postings.iter_mut().flatten() {
+            *weight /= *weight + K1 * (1.0 - B + B * lengths[*document as usize] / mean_length);
         }
     }
 
-    /// Every document's score, which is zero when it shares no term with the query.
+    /// Every document's score, as a share of the most that this query could score: from 0, when
+    /// they have no term in common, to 1.
     pub(crate) fn scores(&self, query: &str) -> Vec<f32> {
-        let mut asked: Vec<usize> = words(query)
-            .flat_map(terms)
-            .filter_map(|term| self.terms.get(&term).copied())
-            .collect();
-        asked.sort_unstable();
-        asked.dedup();
+        let asked: BTreeSet<String> = words(query).flat_map(terms).collect();
+        let postings = |term| self.terms.get(term).map_or(&[][..], |&id| &self.postings[id]);
+        let most: f32 = asked.iter().map(|term| self.rarity(postings(term))).sum();
         let mut scores = vec![0.0; self.documents];
-        for posting in asked.into_iter().flat_map(|term| &self.postings[term]) {
-            scores[posting.document as usize] += posting.weight;
+        for postings in asked.iter().map(postings) {
+            let share = self.rarity(postings) / most;
+            for posting in postings {
+                scores[posting.document as usize] += share * posting.weight;
+            }
         }
         scores
+    }
+
+    fn rarity(&self, postings: &[Posting]) -> f32 {
+        let (all, with_term) = (self.documents as f32, postings.len() as f32);
+        ((all - with_term + 0.5) / (with_term + 0.5)).ln_1p()
     }
 }
 

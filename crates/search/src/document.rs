@@ -1,9 +1,13 @@
 //! What is searched of a tool, and how much of it.
 
+use crate::words::{parts, words};
+
 /// Bytes read of a name, and of a query.
 const SHORT_TEXT: usize = 512;
 /// Bytes read of a description, and again of all parameters together.
 const LONG_TEXT: usize = 4096;
+/// Bytes of a definition that are offered to the model.
+const EMBEDDED_TEXT: usize = 1024;
 
 /// A tool's definition, as search sees it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +30,13 @@ impl Document {
 
     pub(crate) fn description(&self) -> &str {
         start(&self.description, LONG_TEXT)
+    }
+
+    /// What the model reads. The server's name and the parameters are left to BM25, because they
+    /// are much alike across a server's tools, and would blur what sets each apart.
+    pub(crate) fn sentence(&self) -> String {
+        let name: Vec<_> = words(self.name()).flat_map(parts).collect();
+        start(&format!("{}: {}", name.join(" "), self.description()), EMBEDDED_TEXT).into()
     }
 
     /// The parameters' names and descriptions in turn.

@@ -5,6 +5,8 @@ mod bm25;
 mod document;
 mod index;
 mod model;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use document::Document;

@@ -1,13 +1,21 @@
 //! Text to words, and words to the terms that BM25 counts.
 
+use std::{collections::HashSet, sync::LazyLock};
+
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// Lucene's English stop words.
-const STOP_WORDS: &[&str] = &[
-    "a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it",
-    "no", "not", "of", "on", "or", "such", "that", "the", "their", "then", "there", "these",
-    "they", "this", "to", "was", "will", "with",
-];
+/// The classic English stop words of NLTK and PostgreSQL. Descriptions seldom say "how" or "my", so BM25
+/// would take those for rare and telling.
+const STOP_WORDS: &str = "\
+    i me my myself we our ours ourselves you your yours yourself yourselves he him his himself \
+    she her hers herself it its itself they them their theirs themselves what which who whom \
+    this that these those am is are was were be been being have has had having do does did doing \
+    a an the and but if or because as until while of at by for with about against between into \
+    through during before after above below to from up down in out on off over under again \
+    further then once here there when where why how all any both each few more most other some \
+    such no nor not only own same so than too very s t can will just don should now";
+
+static STOPPED: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
 
 /// Runs of letters and digits.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -39,7 +47,7 @@ pub(crate) fn terms(word: &str) -> impl Iterator<Item = String> {
     let whole = parts(word).nth(1).map(|_| word);
     parts(word).chain(whole).filter_map(|part| {
         let part = part.to_lowercase();
-        (!STOP_WORDS.contains(&part.as_str()))
+        (!STOPPED.contains(part.as_str()))
             .then(|| Stemmer::create(Algorithm::English).stem(&part).into_owned())
     })
 }

@@ -1,0 +1,102 @@
+use std::cell::Cell;
+
+use crate::{Document, Index, model::tests::tiny};
+
+fn tool(server: &str, name: &str, description: &str) -> Document {
+    Document {
+        server: server.into(),
+        name: name.into(),
+        description: description.into(),
+        parameters: Vec::new(),
+    }
+}
+
+fn by_words(index: &Index, query: &str) -> Vec<usize> {
+    index.search(query, None, 10, |_| true)
+}
+
+fn car_and_rain() -> Index {
+    Index::new(vec![tool("a", "car", ""), tool("a", "rain", "")])
+}
+
+#[test]
+fn every_part_of_a_definition_is_searched() {
+    let parameters = vec![("dueDate".into(), "A deadline".into())];
+    let index = Index::new(vec![
+        tool("github", "listBranches", "Shows the refs of a repository"),
+        Document { parameters, ..tool("tracker", "create_issue", "Files a ticket") },
+    ]);
+    for (query, found) in
+        [("GitHub", 0), ("branch", 0), ("filing tickets", 1), ("due", 1), ("deadlines", 1)]
+    {
+        assert_eq!(by_words(&index, query), [found], "{query}");
+    }
+    assert!(by_words(&index, "the weather").is_empty());
+}
+
+#[test]
+fn a_name_outranks_a_description_and_a_rare_word_a_common_one() {
+    let index = Index::new(vec![
+        tool("s", "copy", "move"),
+        tool("s", "move", "copy"),
+        tool("s", "zip", "pack"),
+    ]);
+    assert_eq!(by_words(&index, "move"), [1, 0]);
+    assert_eq!(by_words(&index, "move zip"), [2, 1, 0]);
+}
+
+#[test]
+fn the_limit_counts_only_what_is_allowed() {
+    let (index, model) = (Index::new(vec![tool("s", "car", ""); 6]), tiny());
+    index.embed(&model, || true);
+    for model in [None, Some(&model)] {
+        assert_eq!(index.search("car", model, 2, |at| at % 2 == 1), [1, 3]);
+        assert_eq!(index.search("car", model, usize::MAX, |at| at == 4), [4]);
+        assert!(index.search("car", model, 0, |_| true).is_empty());
+        assert!(index.search(" ?", model, 5, |_| true).is_empty());
+    }
+    assert!(by_words(&Index::new(Vec::new()), "car").is_empty());
+}
+
+#[test]
+fn only_the_start_of_long_text_is_read() {
+    let long = format!("early {}late", "é ".repeat(5000));
+    let parameters = vec![("p".into(), long.clone()), ("later".into(), String::new())];
+    let index =
+        Index::new(vec![Document { parameters, ..tool("s", &long, &long) }, tool("s", "late", "")]);
+    assert_eq!(by_words(&index, "late later"), [1]);
+    assert_eq!(by_words(&index, &long), [0]);
+}
+
+#[test]
+fn the_model_finds_a_tool_that_shares_no_word() {
+    let (index, model) = (car_and_rain(), tiny());
+    let search = |query| index.search(query, Some(&model), 1, |_| true);
+    assert!(search("automobile").is_empty());
+    index.embed(&model, || true);
+    assert_eq!([search("automobile:"), search("weather:")], [[0], [1]]);
+}
+
+#[test]
+fn words_decide_between_tools_that_mean_the_same() {
+    let (index, model) =
+        (Index::new(vec![tool("a", "car", ""), tool("b", "automobile", "")]), tiny());
+    index.embed(&model, || true);
+    assert_eq!(index.search("automobile", Some(&model), 2, |_| true), [1, 0]);
+}
+
+#[test]
+fn embedding_stops_when_told_and_can_be_resumed() {
+    let (index, model, first) = (car_and_rain(), tiny(), Cell::new(true));
+    index.embed(&model, || first.replace(false));
+    assert!(!index.is_embedded());
+    index.embed(&model, || true);
+    assert!(index.is_embedded());
+}
+
+#[test]
+fn another_model_than_the_one_that_embedded_searches_by_words() {
+    let index = car_and_rain();
+    index.embed(&tiny(), || true);
+    assert_eq!(index.search("rain", Some(&tiny()), 5, |_| true), [1]);
+}
