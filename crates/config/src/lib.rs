@@ -33,7 +33,7 @@ pub use error::ConfigError;
 pub use file::json_schema;
 pub use key::{ANONYMOUS, Key, USER_NAME, is_user_name};
 pub use limits::Limits;
-pub use model::{Audit, Auth, Config, Tls};
+pub use model::{Audit, Auth, Config, SearchModel, Tls};
 pub use oauth::{ClientProof, Grant, OAuth, SignIn};
 pub use oidc::{OIDC_PREFIX, Oidc};
 pub use save::save_enabled;

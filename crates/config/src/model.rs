@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use policy::{Policy, Profile};
+use policy::{Mode, Policy, Profile};
 use secrecy::SecretString;
 use url::Url;
 
@@ -44,6 +44,8 @@ pub struct Config {
     pub policy: Policy,
     pub approvals: Approvals,
     pub profiles: Vec<Arc<Profile>>,
+    /// `None` to search by words alone.
+    pub search_model: Option<SearchModel>,
     pub limits: Limits,
     pub audit: Audit,
     pub path: Option<PathBuf>,
@@ -53,6 +55,13 @@ pub struct Config {
     pub workspace_inputs: Vec<PathBuf>,
     /// What is allowed but probably not meant, each with its file and line.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SearchModel {
+    /// `name` is `<owner>/<model>`.
+    Hub { endpoint: Url, name: String },
+    Folder(PathBuf),
 }
 
 #[derive(Clone, Debug)]
@@ -86,6 +95,7 @@ impl Default for Config {
             policy: Policy::default(),
             approvals: Approvals::default(),
             profiles: Vec::new(),
+            search_model: None,
             limits: Limits::default(),
             audit: Audit::default(),
             path: None,
@@ -110,6 +120,10 @@ impl Config {
 
     pub fn server(&self, name: &str) -> Option<&Arc<Server>> {
         self.servers.iter().find(|server| server.name == name)
+    }
+
+    pub fn uses_search(&self) -> bool {
+        self.profiles.iter().any(|profile| profile.mode == Mode::Search)
     }
 
     pub fn profile(&self, name: &str) -> Option<&Arc<Profile>> {

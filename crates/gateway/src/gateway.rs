@@ -24,6 +24,7 @@ use crate::{
     news::Contact,
     pins::Pins,
     road::{Ledger, Queue, Throttle},
+    search::Searcher,
     sessions::Records,
 };
 
@@ -63,6 +64,7 @@ pub struct Gateway {
     pub(crate) tasks: Ledger,
     pub(crate) approvals: Queue,
     pub(crate) throttle: Throttle,
+    pub(crate) searcher: Searcher,
     pub(crate) calls: TaskTracker,
     pub(crate) stopping: CancellationToken,
     started: CancellationToken,
@@ -121,6 +123,7 @@ impl Gateway {
             tallies: Tallies::default(),
             tasks: Ledger::default(),
             approvals: Queue::default(),
+            searcher: Searcher::default(),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
             started: CancellationToken::new(),
@@ -138,6 +141,8 @@ impl Gateway {
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(following));
         let pinning = gateway.clone().pin_on_sight();
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(pinning));
+        let indexing = gateway.clone().keep_search_ready();
+        tokio::spawn(gateway.stopping.clone().run_until_cancelled_owned(indexing));
         let storing = gateway.clone().store_sessions(session_writes);
         tokio::spawn(gateway.closing.clone().run_until_cancelled_owned(storing));
         if let Some(cluster) = gateway.cluster.clone() {

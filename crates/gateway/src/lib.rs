@@ -21,6 +21,7 @@ mod metrics;
 mod news;
 mod pins;
 mod road;
+mod search;
 mod sessions;
 mod setup;
 mod signin;
@@ -44,6 +45,7 @@ pub use pins::{PinChange, ServerPins};
 pub use road::{
     ApprovalError, ApprovalRequest, ExplainError, Explanation, Supposed, Verdict, Waiting,
 };
+pub use self::search::{SearchStatus, document};
 pub use setup::Setup;
 pub use signin::{Cause, GrantError, METADATA_PATH, Resource};
 pub use telemetry::metrics::CONTENT_TYPE as METRICS_TYPE;

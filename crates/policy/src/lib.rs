@@ -4,6 +4,7 @@ mod limit;
 mod lint;
 mod mask;
 mod names;
+mod own;
 mod pattern;
 mod pins;
 mod profile;
@@ -14,9 +15,10 @@ pub use limit::{Limit, Per, Quota, Rate};
 pub use lint::{KnownServer, KnownTool, lint};
 pub use mask::{Mask, TextPattern};
 pub use names::{Namespace, assign_names, stem};
+pub use own::OwnTool;
 pub use pattern::{Pattern, ToolPattern};
 pub use pins::{Book, Edit, Hold, Holder, Item, Pinning, Tools, Version, diff, digest_of};
-pub use profile::{Override, Profile};
+pub use profile::{Mode, Override, Profile};
 pub use rules::{
     Action, Ambiguous, Audience, Condition, Decision, Facts, People, Plan, Policy, Reason, Rule,
     Subject, check_arguments,

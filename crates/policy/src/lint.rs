@@ -35,6 +35,7 @@ pub fn lint(policy: &Policy, profiles: &[&Profile], servers: &[KnownServer<'_>])
         let mut faults = idle_overrides(profile, servers);
         faults.sort();
         let faults = unmatched(&profile.servers, &profile.tools, servers)
+            .chain(unmatched(&None, &profile.listed, servers))
             .chain(faults)
             .chain(offers_no_tool(profile, servers));
         warnings.extend(faults.map(|fault| format!("profile {}: {fault}", profile.name)));

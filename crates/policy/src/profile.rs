@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use wire::{Json, Object};
 
-use crate::{Pattern, People, Subject, ToolPattern};
+use crate::{OwnTool, Pattern, People, Subject, ToolPattern};
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
@@ -17,9 +17,20 @@ pub struct Profile {
     pub people: Option<People>,
     /// Offers only tools that a trusted server marks read-only.
     pub read_only: bool,
+    pub mode: Mode,
+    /// The tools that stay in the list in [`Mode::Search`].
+    pub listed: Option<Vec<ToolPattern>>,
     pub name_limit: Option<usize>,
     /// By server, then by its own name for the tool.
     pub overrides: HashMap<String, HashMap<String, Arc<Override>>>,
+}
+
+/// How a client learns of a profile's tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    List,
+    Search,
 }
 
 /// How a profile presents one tool.
@@ -49,13 +60,24 @@ impl Profile {
         is_named && (!self.read_only || tool.is_none() || is_read_only)
     }
 
+    /// Whether a tool that it offers is also in its list.
+    pub fn lists(&self, server: &str, tool: &str) -> bool {
+        self.mode == Mode::List || self.listed.iter().flatten().any(|it| it.matches(server, tool))
+    }
+
+    pub fn own_tools(&self) -> impl Iterator<Item = OwnTool> {
+        OwnTool::SEARCH.into_iter().filter(|_| self.mode == Mode::Search)
+    }
+
     pub fn override_of(&self, server: &str, tool: &str) -> Option<&Arc<Override>> {
         self.overrides.get(server)?.get(tool)
     }
 
     /// The names that it gives, which no other tool may take.
     pub fn given_names(&self) -> impl Iterator<Item = &str> {
-        self.overrides.values().flat_map(HashMap::values).filter_map(|tool| tool.name.as_deref())
+        let overrides = self.overrides.values().flat_map(HashMap::values);
+        let own = self.own_tools().map(|tool| -> &str { tool.name() });
+        overrides.filter_map(|tool| tool.name.as_deref()).chain(own)
     }
 }
 

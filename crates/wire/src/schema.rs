@@ -7,11 +7,17 @@ use crate::{Json, Object};
 const MAX_BRANCHES: usize = 64;
 const SHOWN_VALUES: usize = 24;
 
+/// How the common SDKs word an `isError` result about arguments.
+const ABOUT_ARGUMENTS: [&str; 5] =
+    ["-32602", "invalid argument", "invalid param", "validation error", "deserialize param"];
+
 /// One argument of a tool.
 #[derive(Clone, Debug, Default)]
 pub struct Parameter {
     pub name: String,
     pub required: bool,
+    /// Empty if it has none.
+    pub description: String,
     /// The JSON types of which it takes any value.
     types: Vec<String>,
     /// The single values that it takes besides.
@@ -47,6 +53,20 @@ pub fn shape(tool: &Object) -> String {
     line.replace(['\n', '\r'], " ")
 }
 
+/// Whether every required argument is there, and each is of its type.
+pub fn fit(arguments: &Object, parameters: &[Parameter]) -> bool {
+    parameters.iter().all(|parameter| match arguments.get(&parameter.name) {
+        Some(value) => parameter.admits(&value),
+        None => !parameter.required,
+    })
+}
+
+/// Whether the text of an error finds fault with the arguments.
+pub fn blames_arguments(error: &str) -> bool {
+    let error = error.to_lowercase();
+    ABOUT_ARGUMENTS.iter().any(|words| error.contains(words))
+}
+
 impl Parameter {
     /// Whether the schema names no type and no value.
     pub fn is_untyped(&self) -> bool {
@@ -77,6 +97,9 @@ impl Parameter {
         for _ in 0..MAX_BRANCHES {
             let Some(branch) = branches.pop_front() else { break };
             let branch = branch.object().unwrap_or_default();
+            if found.description.is_empty() {
+                found.description = branch.str("description").unwrap_or_default().into();
+            }
             let mut values = list(&branch, "enum");
             values.extend(branch.get("const"));
             let mut inner = ["anyOf", "oneOf", "allOf"].map(|key| list(&branch, key)).concat();

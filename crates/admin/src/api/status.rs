@@ -13,7 +13,7 @@ use crate::{
     access::User,
     events::{self, Events},
     types::status::{
-        Details, LastError, Line, Replicas, Scope, Server, Status, StrayVeto, Workspace,
+        Details, LastError, Line, Replicas, Scope, Search, SearchMode, Server, Status, StrayVeto, Workspace,
     },
 };
 
@@ -44,8 +44,18 @@ pub fn seen_by(gateway: &Gateway, user: &User) -> Status {
             .map(|veto| StrayVeto { scope: scope(&veto), server: veto.server })
             .collect(),
         replicas: gateway.replicas().map(|it| Replicas { id: it.own_id, alive: it.alive }),
+        search: search(gateway, is_admin),
         reload_error: status.reload_error.filter(|_| is_admin),
         warnings: if is_admin { status.warnings } else { Vec::new() },
+    }
+}
+
+fn search(gateway: &Gateway, is_admin: bool) -> Search {
+    let status = gateway.search_status();
+    Search {
+        mode: if status.is_hybrid { SearchMode::Hybrid } else { SearchMode::Lexical },
+        detail: status.failure.filter(|_| is_admin).unwrap_or(status.detail),
+        in_use: gateway.config().uses_search(),
     }
 }
 

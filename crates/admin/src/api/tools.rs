@@ -20,6 +20,7 @@ const BYTES_PER_TOKEN: usize = 4;
 const SUMMARY_LENGTH: usize = 200;
 const PAGE: usize = 100;
 const LONGEST_PAGE: usize = 1000;
+const BEST_MATCHES: usize = 100;
 const LONGEST_SEARCH: usize = 500;
 
 pub fn routes() -> Routes {
@@ -58,8 +59,10 @@ async fn list(gateway: State, user: User, Query(query): Query<ToolQuery>) -> Res
         return Err(Error::Invalid("the limit is at most 1000"));
     }
     let tools = gateway.offered_tools(&user.caller_in(&gateway, profile.as_deref())?).await;
-    let mut found = if search.is_empty() { tools.iter().collect() } else { tools.search(&search) };
-    found.retain(|tool| server.as_ref().is_none_or(|server| server == tool.server()));
+    let found = match search.trim().is_empty() {
+        true => tools.iter().filter(|it| server.as_ref().is_none_or(|s| s == it.server())).collect(),
+        false => tools.search(&gateway, search, server, BEST_MATCHES).await,
+    };
     let page = found.iter().copied().skip(offset).take(limit.unwrap_or(PAGE));
     Ok(Json(Tools { total: found.len(), tools: page.map(summary).collect() }))
 }

@@ -17,6 +17,24 @@ pub struct Status {
     pub warnings: Vec<String>,
     /// Null unless the gateway is a replica.
     pub replicas: Option<Replicas>,
+    pub search: Search,
+}
+
+/// How tools are ranked right now.
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Search {
+    pub mode: SearchMode,
+    /// Why. Admins also get the cause of a failure.
+    pub detail: String,
+    /// Whether any profile has `mode = "search"`.
+    pub in_use: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SearchMode {
+    Lexical,
+    Hybrid,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

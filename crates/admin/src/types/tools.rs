@@ -26,7 +26,7 @@ pub struct ToolQuery {
     /// By default `/mcp` itself.
     pub profile: Option<String>,
     pub server: Option<String>,
-    /// Words that must all be in a tool's name, title or description, or its server's name.
+    /// Keeps the 100 best matches, best first, as `find_tools` ranks them.
     pub search: String,
     pub offset: usize,
     /// By default 100, and at most 1,000.

@@ -10,6 +10,7 @@ mod oidc;
 mod policy;
 mod rate_limits;
 mod sandbox;
+mod search;
 mod server;
 mod setting;
 mod tls;
@@ -34,6 +35,7 @@ pub(crate) use self::{
     policy::{OverrideTable, PolicyTable, ProfileTable, RuleTable},
     rate_limits::LimitTable,
     sandbox::SandboxSetting,
+    search::{DEFAULT_MODEL, SearchTable},
     server::ServerTable,
     setting::Setting,
     tls::TlsTable,
@@ -110,6 +112,7 @@ pub(crate) struct File {
     pub approvals: Option<ApprovalsTable>,
     #[schemars(with = "Option<IndexMap<String, ProfileTable>>")]
     pub profiles: Option<Named<ProfileTable>>,
+    pub search: Option<SearchTable>,
     pub limits: Option<LimitsTable>,
     pub audit: Option<AuditTable>,
 }

@@ -1,7 +1,7 @@
 //! The tables for rules and profiles.
 
 use indexmap::IndexMap;
-use policy::{Action, Pattern, ToolPattern};
+use policy::{Action, Mode, Pattern, ToolPattern};
 use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 use toml::Spanned;
@@ -63,6 +63,11 @@ pub(crate) struct ProfileTable {
     /// Offers only the tools that a trusted server marks read-only.
     #[schemars(extend("default" = false))]
     pub read_only: Option<Setting<bool>>,
+    /// With `search`, its list has [tools that find and call the others](search.md) in their place.
+    #[schemars(extend("default" = "list"))]
+    pub mode: Option<Setting<Mode>>,
+    /// The tools that stay in the list with `mode = "search"`.
+    pub listed: Option<Vec<Setting<ToolPattern>>>,
     /// Replaces the gateway's `name_limit`.
     pub name_limit: Option<Setting<NameLimit>>,
     #[schemars(with = "Option<IndexMap<String, OverrideTable>>")]

@@ -15,6 +15,7 @@ mod rate_limits;
 mod reader;
 mod rules;
 mod sandbox;
+mod search;
 mod secret_files;
 mod server;
 mod tls;
@@ -157,6 +158,7 @@ impl Reader<'_> {
             policy: self.policy(file.policy.unwrap_or_default())?,
             approvals: self.approvals(file.approvals.unwrap_or_default())?,
             profiles,
+            search_model: self.search_model(file.search.unwrap_or_default())?,
             path: Some(path.into()),
             inputs: IndexSet::<_>::from_iter([&self.inputs[..], &workspace_inputs].concat())
                 .into_iter()

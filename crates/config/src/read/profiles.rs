@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use policy::{Override, Profile};
+use policy::{Mode, Override, Profile};
 use toml::{Spanned, Value};
 use wire::Json;
 
@@ -32,11 +32,23 @@ impl Reader<'_> {
             tools: self.optional_values(&key("tools"), &table.tools)?,
             people: self.people(&format!("profiles.{name}"), &table.users, &table.groups)?,
             read_only: self.value(&key("read_only"), table.read_only.as_ref())?.unwrap_or_default(),
+            mode: self.value(&key("mode"), table.mode.as_ref())?.unwrap_or_default(),
+            listed: self.optional_values(&key("listed"), &table.listed)?,
             name_limit: self
                 .value(&key("name_limit"), table.name_limit.as_ref())?
                 .map(|limit| limit.0),
             ..Profile::default()
         };
+        if let Some(listed) = table.listed.iter().flatten().next()
+            && profile.mode != Mode::Search
+        {
+            self.warn(&listed.span(), r#"`listed` does nothing without mode = "search""#);
+        }
+        let limit = profile.name_limit.unwrap_or(name_limit);
+        if let Some(own) = profile.given_names().find(|own| own.len() > limit) {
+            let why = format!("its tool `{own}` needs a `name_limit` of at least {}", own.len());
+            return Err(self.refuse_name(&name.span(), &why));
+        }
         for (tool, table) in table.overrides.unwrap_or_default() {
             let Some((server, own)) =
                 tool.get_ref().split_once('/').filter(|_| !tool.get_ref().contains('*'))

@@ -2,9 +2,9 @@
 //! own names.
 
 use foldhash::HashMap;
-use wire::{Json, ListKind};
+use wire::{Json, ListKind, Object};
 
-use super::{Entry, Exposed, List, Source};
+use super::{Exposed, List, Source};
 
 /// From a tool's own name to its place in the list; `None` where two apps share the name.
 pub type AppTools = HashMap<String, Option<usize>>;
@@ -13,7 +13,7 @@ pub fn tools(tools: &List, sources: &[Source]) -> AppTools {
     let has_app: Vec<_> = sources.iter().map(has_app).collect();
     // Names of the exposed form are left alone, or an app's server could answer for another.
     let is_open = |Exposed { source, entry, .. }: &Exposed| {
-        has_app[*source] && !entry.name.starts_with("mcp__") && is_for_apps(entry)
+        has_app[*source] && !entry.name.starts_with("mcp__") && is_visible_to("app", &entry.definition)
     };
     let mut by_own_name = AppTools::default();
     for (index, tool) in tools.entries.iter().enumerate().filter(|(_, tool)| is_open(tool)) {
@@ -36,8 +36,8 @@ fn has_app(source: &Source) -> bool {
 }
 
 /// A client enforces `visibility` by looking the name up in its list, where own names do not occur.
-fn is_for_apps(tool: &Entry) -> bool {
-    let callers = tool.definition.get("_meta").and_then(|meta| meta.at(&["ui", "visibility"]));
-    let is_app = |caller: &Json| caller.as_str().as_deref() == Some("app");
-    callers.and_then(|callers| callers.items()).is_none_or(|callers| callers.iter().any(is_app))
+pub fn is_visible_to(whom: &str, tool: &Object) -> bool {
+    let callers = tool.get("_meta").and_then(|meta| meta.at(&["ui", "visibility"]));
+    let is_it = |caller: &Json| caller.as_str().as_deref() == Some(whom);
+    callers.and_then(|callers| callers.items()).is_none_or(|callers| callers.iter().any(is_it))
 }

@@ -16,7 +16,8 @@ impl Fingerprints {
         let mut hashers = ANNOUNCED.map(|_| DefaultHasher::new());
         for kind in ListKind::ALL {
             let hasher = &mut hashers[slot(kind)];
-            for exposed in catalogue.entries(kind) {
+            catalogue.own_definitions(kind).for_each(|own| own.to_json().hash(hasher));
+            for exposed in catalogue.listed(kind) {
                 (&exposed.name, exposed.entry.fingerprint).hash(hasher);
                 if let Some(changes) = &exposed.changes {
                     (&changes.description, Vec::from_iter(changes.arguments.keys())).hash(hasher);

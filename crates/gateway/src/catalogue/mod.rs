@@ -11,6 +11,7 @@ mod lens;
 mod links;
 mod list;
 mod offered;
+mod own;
 mod skills;
 mod stock;
 mod summary;
@@ -28,7 +29,7 @@ pub use links::Links;
 pub use list::Exposed;
 use list::{List, exposed_names};
 pub use offered::{OfferedTool, OfferedTools};
-use policy::{Mask, Plan, Quota, Subject};
+use policy::{Mask, Plan, Profile, Quota, Subject};
 use servers::Server;
 use stock::Stock;
 pub use stock::{Entry, UI_RESOURCE_PATHS, Withheld, withheld};
@@ -132,6 +133,11 @@ pub struct Catalogue {
     pub uris: Uris,
     pub capabilities: Object,
     pub instructions: Option<Json>,
+    /// What it was built under.
+    pub config: Arc<config::Config>,
+    /// Of its tools, built for the first search.
+    pub index: OnceLock<Arc<search::Index>>,
+    profile: Option<Arc<Profile>>,
     lists: [List; ListKind::ALL.len()],
     app_tools: apps::AppTools,
     fingerprints: OnceLock<Fingerprints>,
@@ -153,8 +159,12 @@ impl Catalogue {
             sources[tool.source].is_offered = true;
         }
         let offered: Vec<_> = sources.iter().filter(|source| source.is_offered).cloned().collect();
+        let has_own_tools = view.profile.is_some_and(|it| it.own_tools().next().is_some());
         Self {
-            capabilities: summary::capabilities(&offered, &sources),
+            capabilities: summary::capabilities(&offered, &sources, has_own_tools),
+            config: view.setup.config.clone(),
+            index: OnceLock::new(),
+            profile: view.profile.cloned(),
             instructions: summary::instructions(&worth_describing(&sources, &lists)),
             app_tools: apps::tools(&lists[ListKind::Tools as usize], &sources),
             fingerprints: OnceLock::new(),
@@ -198,7 +208,7 @@ impl Catalogue {
         self.lists[kind as usize].by_name.get(name).copied().or_else(by_app)
     }
 
-    /// Those that are listed, and then those that pins withhold.
+    /// Those that are offered, and then those that pins withhold.
     pub fn tools(&self) -> impl Iterator<Item = &Exposed> {
         let list = &self.lists[ListKind::Tools as usize];
         list.entries.iter().chain(&list.withheld)
@@ -228,8 +238,8 @@ impl Catalogue {
     /// function whenever `era` is.
     pub fn render(&self, kind: ListKind, era: wire::Era, adapt: impl Fn(&mut Object)) -> Json {
         let render = || {
-            Json::array(self.entries(kind).iter().map(|exposed| {
-                let mut definition = self.definition(kind, exposed);
+            let listed = self.listed(kind).map(|exposed| self.definition(kind, exposed));
+            Json::array(self.own_definitions(kind).chain(listed).map(|mut definition| {
                 adapt(&mut definition);
                 definition
             }))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use wire::{ListKind, Object};
 
 use super::{Catalogue, Exposed};
-use crate::{Caller, Gateway};
+use crate::{Caller, Gateway, search::Query};
 
-/// The same that `tools/list` gives them.
+/// All that they may call, whether or not their profile lists it.
 pub struct OfferedTools(Arc<Catalogue>);
 
 #[derive(Clone, Copy)]
@@ -32,24 +32,17 @@ impl OfferedTools {
         Some(OfferedTool { catalogue: &self.0, exposed: self.0.find(ListKind::Tools, name)? })
     }
 
-    /// Those that mention every word, in any case: first those that do so in their names.
-    pub fn search(&self, query: &str) -> Vec<OfferedTool<'_>> {
-        let query = query.to_lowercase();
-        let mut words: Vec<_> = query.split_whitespace().collect();
-        words.sort_unstable();
-        words.dedup();
-        let has_all = |texts: &[&str]| {
-            let text = texts.join(" ").to_lowercase();
-            words.iter().all(|word| text.contains(word))
-        };
-        let (mut found, others): (Vec<_>, Vec<_>) =
-            self.iter().partition(|tool| has_all(&[tool.name(), tool.server()]));
-        found.extend(others.into_iter().filter(|tool| {
-            let definition = tool.definition();
-            let text = |member| definition.str(member).unwrap_or_default();
-            has_all(&[tool.name(), tool.server(), &text("title"), &text("description")])
-        }));
-        found
+    /// The best matches first, as `find_tools` ranks them.
+    pub async fn search(
+        &self,
+        gateway: &Gateway,
+        text: String,
+        server: Option<String>,
+        limit: usize,
+    ) -> Vec<OfferedTool<'_>> {
+        let (catalogue, tools) = (&*self.0, self.0.entries(ListKind::Tools));
+        let found = gateway.search(&self.0, Query { text, server, limit }).await;
+        found.into_iter().map(|at| OfferedTool { catalogue, exposed: &tools[at] }).collect()
     }
 }
 
@@ -63,7 +56,7 @@ impl<'a> OfferedTool<'a> {
     }
 
     pub fn server(self) -> &'a str {
-        &self.catalogue.sources[self.exposed.source].server.config().name
+        self.catalogue.server_of(self.exposed)
     }
 
     pub fn definition(self) -> Object {

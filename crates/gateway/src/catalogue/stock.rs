@@ -75,6 +75,8 @@ pub struct Entry {
     pub fingerprint: u64,
     /// Whether a trusted server says that this tool changes nothing.
     pub is_read_only: bool,
+    /// False for a tool that only its MCP App may call.
+    pub is_for_models: bool,
     pub param_headers: Option<Arc<[ParamHeader]>>,
     pub ui_resources: Vec<String>,
     pub task_support: Support,
@@ -162,6 +164,7 @@ impl Entry {
         Ok(Self {
             name_json: definition.get(identifier).unwrap_or(Json::NULL),
             is_read_only: trusted && policy::claims_read_only(&definition),
+            is_for_models: super::apps::is_visible_to("model", &definition),
             fingerprint: BuildHasherDefault::<DefaultHasher>::new().hash_one(definition.to_json()),
             param_headers: (!param_headers.is_empty()).then(|| param_headers.into()),
             task_support: if kind == ListKind::Tools {

@@ -8,7 +8,7 @@ use super::{Hidden, Source};
 const EXTENSIONS: [&str; 1] = ["io.modelcontextprotocol/ui"];
 
 /// `sources` are those of `all` that are offered.
-pub fn capabilities(sources: &[Source], all: &[Source]) -> Object {
+pub fn capabilities(sources: &[Source], all: &[Source], has_own_tools: bool) -> Object {
     let first = |path: &[&str]| sources.iter().find_map(|source| source.capability(path));
     let any = |path: &[&str]| first(path).is_some();
     // A list outlasts a veto, so that a client told of the change can read that it is empty.
@@ -21,7 +21,7 @@ pub fn capabilities(sources: &[Source], all: &[Source]) -> Object {
 
     let mut capabilities = Object::new();
     // A server that is yet to arrive will most likely bring tools.
-    if is_known("tools")
+    if has_own_tools || is_known("tools")
         || sources.is_empty()
         || sources.iter().any(|source| source.stock.is_none())
     {

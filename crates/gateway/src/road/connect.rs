@@ -4,12 +4,12 @@
 use futures_util::{FutureExt, future::try_join};
 use tokio::time::timeout;
 use wire::{
-    Json, Object,
+    Object,
     call::{Events, Failure, FailureKind, Outcome, Ran},
     method,
 };
 
-use super::Routed;
+use super::{Routed, own::text_result};
 
 impl Routed {
     pub(super) async fn call_connect_tool(&self, events: &Events) -> Outcome {
@@ -33,8 +33,7 @@ impl Routed {
             return failure.into();
         }
         let text = format!("Connected. The tools of {:?} are now listed.", self.server_name());
-        let block = Object::new().with("type", "text").with("text", text);
-        Outcome::Result(Object::new().with("content", Json::array([block])))
+        Outcome::Result(text_result(text))
     }
 
     /// Whether the server turned down this person's own credential, before the call could run.

@@ -10,6 +10,7 @@ mod gaps;
 mod links;
 mod live;
 pub mod mask;
+mod own;
 mod pins;
 mod record;
 mod resolve;
@@ -26,7 +27,7 @@ use std::sync::Arc;
 pub use approval::{ApprovalError, Queue, Request as ApprovalRequest, Waiting};
 pub use explain::{ExplainError, Explanation, Supposed, Verdict};
 pub use live::{LiveCall, Step};
-use policy::Action;
+use policy::{Action, OwnTool};
 use record::Record;
 pub use resolve::RouteError;
 use resolve::Target;
@@ -35,6 +36,8 @@ pub use throttle::Throttle;
 pub use watch::Watch;
 pub use whereabouts::Whereabouts;
 use wire::{
+    Object,
+    headers::ParamHeader,
     call::{Call, Events, Failure, FailureKind, Outcome, Ran, task::Taking},
     method,
 };
@@ -64,6 +67,14 @@ pub enum Rounds {
     ByGateway,
 }
 
+/// A call that has found who answers it, and has not started.
+pub enum Route {
+    Server(Routed),
+    Own(own::OwnCall),
+    /// It has its result and its audit row already.
+    Answered(auth::Credential, Object),
+}
+
 /// A call that has found its server, and has not started.
 pub struct Routed {
     gateway: Arc<Gateway>,
@@ -72,6 +83,8 @@ pub struct Routed {
     target: Target,
     call: Call,
     record: Record,
+    /// The gateway's tool that the client called it through.
+    wrapper: Option<OwnTool>,
 }
 
 impl Gateway {
@@ -79,11 +92,23 @@ impl Gateway {
     pub(crate) async fn route(
         self: &Arc<Self>,
         caller: &Arc<Caller>,
+        call: Call,
+    ) -> Result<Route, RouteError> {
+        let caller = &caller.current();
+        let catalogue = self.catalogue(caller);
+        match catalogue.own_tool(&call.params).filter(|_| call.method == method::CALL_TOOL) {
+            Some(tool) => Box::pin(self.route_own(caller, catalogue, tool, call)).await,
+            None => self.route_to_server(caller, catalogue, call).await.map(Route::Server),
+        }
+    }
+
+    async fn route_to_server(
+        self: &Arc<Self>,
+        caller: &Arc<Caller>,
+        mut catalogue: Arc<Catalogue>,
         mut call: Call,
     ) -> Result<Routed, RouteError> {
-        let caller = &caller.current();
         let mut record = Record::begin(self, caller, &call);
-        let mut catalogue = self.catalogue(caller);
         let mut target = match method::is_about_task(call.method) {
             true => self.resolve_task(&catalogue, caller.user(), &call),
             false => resolve::resolve(&catalogue, &self.links, caller.user(), &mut call),
@@ -100,28 +125,44 @@ impl Gateway {
             Err(error) => return Err(Box::pin(record.unrouted(&catalogue, error)).await),
         };
         let (gateway, caller) = (self.clone(), caller.clone());
-        Ok(Routed { gateway, caller, catalogue, target, call, record }.found())
+        Ok(Routed { gateway, caller, catalogue, target, call, record, wrapper: None }.found())
+    }
+}
+
+impl Route {
+    /// The arguments that the client must have mirrored in headers. A wrapper declares none.
+    pub fn mirrored(&self) -> Option<Arc<[ParamHeader]>> {
+        match self {
+            Self::Server(Routed { call, wrapper: None, .. }) => call.param_headers.clone(),
+            _ => None,
+        }
+    }
+
+    /// For an endpoint that finds fault with the request only now.
+    pub fn abandon(self, cause: &'static str) {
+        let mut record = match self {
+            Self::Server(routed) => routed.record,
+            Self::Own(call) => call.record,
+            Self::Answered(..) => return,
+        };
+        record.settle(store::audit::Outcome::Failed, cause);
+    }
+
+    pub fn start(self, rounds: Rounds) -> LiveCall {
+        match self {
+            Self::Server(routed) => {
+                let (mask, credential) = (mask::of(routed.source()), routed.caller.credential.clone());
+                LiveCall::new(mask, credential, move |events| routed.run_recorded(rounds, events))
+            }
+            Self::Own(call) => call.start(),
+            Self::Answered(credential, result) => {
+                LiveCall::new(None, credential, |_| async { Outcome::Result(result) })
+            }
+        }
     }
 }
 
 impl Routed {
-    /// The call as its server will get it.
-    pub fn call(&self) -> &Call {
-        &self.call
-    }
-
-    /// For an endpoint that finds fault with the request only now.
-    pub fn abandon(mut self, cause: &'static str) {
-        self.record.settle(store::audit::Outcome::Failed, cause);
-    }
-
-    pub fn start(self, rounds: Rounds) -> LiveCall {
-        let mask = mask::of(self.source());
-        LiveCall::new(mask, self.caller.credential.clone(), move |events| {
-            self.run_recorded(rounds, events)
-        })
-    }
-
     async fn run(&mut self, rounds: Rounds, events: Events) -> Outcome {
         let _in_flight = self.gateway.calls.token();
         // A replica that is stopping passes new calls on, so any that gets here is its to finish.
@@ -139,6 +180,9 @@ impl Routed {
         }
         if let Some(refusal) = self.withheld() {
             return refusal.into();
+        }
+        if let Some(refusal) = self.misfit() {
+            return refusal;
         }
         let decision = self.decide();
         self.record.decided(&decision);
@@ -195,6 +239,7 @@ impl Routed {
         }
         self.gateway.load.charge_reply(self.caller.user(), &mut outcome);
         self.expose_uris(&mut outcome);
+        self.add_usage(&mut outcome);
         if let Some(mask) = mask::of(self.source()) {
             mask::outcome(&mask, &mut outcome);
         }

@@ -44,6 +44,8 @@ pub(super) struct Record {
     /// Set once a wait for approval has ended.
     pub approval: Option<Approval>,
     pub trace: Option<Box<Operation>>,
+    /// Whether the gateway answers it, so that it has no place and is not astray.
+    pub is_own: bool,
     has_room: bool,
     /// `None` while it runs.
     outcome: Option<audit::Outcome>,
@@ -106,6 +108,7 @@ impl Record {
             decision: None,
             approval: None,
             trace: Operation::received(call),
+            is_own: false,
             has_room: false,
             outcome: None,
             detail: "".into(),
@@ -260,7 +263,7 @@ impl Drop for Record {
     fn drop(&mut self) {
         self.waits.end();
         let took = self.started.elapsed();
-        if self.method != method::GET_TASK {
+        if self.method != method::GET_TASK && !self.is_own {
             self.count(took);
         }
         if let Some(mut trace) = self.trace.take() {
@@ -317,7 +320,7 @@ impl Drop for Record {
             arguments: payload(arguments.as_ref()),
             result: payload(result.as_ref()),
         };
-        if self.has_room && self.place.is_some() {
+        if self.has_room && (self.place.is_some() || self.is_own) {
             self.gateway.audit.push(&Row { label, facts });
         } else {
             self.gateway.audit.push_turned_away(&Row { label, facts }, self.settings.queue);

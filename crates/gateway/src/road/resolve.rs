@@ -6,7 +6,7 @@ use super::tasks::{self, Ticket};
 use crate::catalogue::{Catalogue, Links, Source};
 
 /// The members of params that the gateway acts on, so that a server must read them as it does.
-const DECIDING_KEYS: [&str; 8] =
+pub const DECIDING_KEYS: [&str; 8] =
     ["name", "arguments", "uri", "ref", "_meta", "task", "inputResponses", "requestState"];
 
 #[derive(Default)]
@@ -105,7 +105,7 @@ pub fn resolve(
     }
 }
 
-fn unambiguous(object: &Object, known: &[&str]) -> Result<(), RouteError> {
+pub fn unambiguous(object: &Object, known: &[&str]) -> Result<(), RouteError> {
     object.ambiguous_key(known).map_or(Ok(()), |key| Err(RouteError::Ambiguous(key.into())))
 }
 

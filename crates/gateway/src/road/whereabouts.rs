@@ -2,7 +2,7 @@
 
 use wire::{Era, Object, call::Call, method};
 
-use super::{RouteError, resolve::resolve};
+use super::{RouteError, own, resolve::resolve};
 use crate::{Caller, Gateway};
 
 pub enum Whereabouts {
@@ -22,6 +22,12 @@ impl Gateway {
         params: &Object,
     ) -> Whereabouts {
         let (catalogue, mut call) = (self.catalogue(caller), Call::new(method, params.clone()));
+        if let Some(tool) = catalogue.own_tool(params).filter(|_| method == method::CALL_TOOL) {
+            match own::unwrap(params) {
+                Ok(inner) if tool.is_wrapper() => call.params = inner,
+                _ => return Whereabouts::Owner,
+            }
+        }
         let server = match resolve(&catalogue, &self.links, caller.user(), &mut call) {
             Ok(target) => &catalogue.sources[target.source].server,
             Err(RouteError::UnknownResource(_) | RouteError::UnknownInSkills(..)) => {

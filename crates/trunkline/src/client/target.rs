@@ -7,7 +7,7 @@ use wire::Object;
 
 use crate::{
     error::Error,
-    remote::{Endpoint, Remote},
+    remote::{Api, Endpoint, Remote},
     trial::Failure,
 };
 
@@ -36,6 +36,16 @@ impl Target {
     pub fn gateway(remote: Remote, timeout: Duration) -> Self {
         let endpoint = Endpoint { gateway: remote.into_gateway(), profile: None };
         Self { endpoint, headers: Vec::new(), timeout, client_suffix: None, command: Vec::new() }
+    }
+
+    /// The API and the profile, if the target is a gateway that a key alone opens.
+    pub fn api(&self) -> Result<Option<(Api, Option<String>)>, Error> {
+        if !self.command.is_empty() || !self.headers.is_empty() {
+            return Ok(None);
+        }
+        let remote = self.endpoint.remote()?;
+        let api = remote.reaches_api().then(|| remote.api()).transpose()?;
+        Ok(api.map(|api| (api.with_timeout(self.timeout), remote.profile())))
     }
 
     pub(super) fn server(&self) -> Result<config::Server, Error> {

@@ -78,6 +78,13 @@ impl Remote {
         home.origin() == root.origin() && [home.path(), &sse].contains(&root.path())
     }
 
+    /// Whether there is a key, and the URL is known to be a gateway's.
+    pub fn reaches_api(&self) -> bool {
+        let is_root = || self.given().is_ok_and(|url| url.path() == "/");
+        let is_named = self.key.is_some() && (is_root() || self.profile().is_some());
+        self.key().is_some() && (self.is_gateway() || is_named)
+    }
+
     /// Takes `--url` to be a gateway, wherever it is.
     pub fn into_gateway(self) -> Self {
         let key = Some(self.key().unwrap_or_default().into());

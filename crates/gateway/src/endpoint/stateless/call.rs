@@ -97,7 +97,7 @@ impl Endpoint {
                 .route(&caller, call)
                 .await
                 .map_err(|error| translated(method, error.into()))?;
-            let param_headers = routed.call().param_headers.clone();
+            let param_headers = routed.mirrored();
             if let Err(error) = check_mirrored(param_headers.as_deref()) {
                 routed.abandon("Its headers do not match its arguments");
                 return Err(error);

@@ -7,6 +7,7 @@ use std::{
 
 use auth::Sealer;
 use aws_lc_rs::digest::{Context, SHA256};
+use policy::OwnTool;
 use wire::{Json, Object, RpcError, User, headers};
 
 use crate::{Caller, cluster::ReplicaId, endpoint::exchange::invalid_params};
@@ -27,13 +28,18 @@ pub enum State {
 pub struct Subject {
     method: &'static str,
     name: Option<Json>,
+    /// The tool that a wrapper stands for, so that one server's state reaches no other.
+    wrapped: Option<Json>,
     profile: Option<Arc<str>>,
 }
 
 impl Subject {
     pub fn of(method: &'static str, params: &Object, profile: Option<Arc<str>>) -> Self {
         let name = headers::name_member(method).and_then(|member| params.get(member));
-        Self { method, name, profile }
+        let is_wrapper = (name.as_ref().and_then(Json::as_str))
+            .is_some_and(|name| OwnTool::WRAPPERS.iter().any(|tool| tool.name() == name));
+        let wrapped = is_wrapper.then(|| params.object("arguments")?.get("name")).flatten();
+        Self { method, name, wrapped, profile }
     }
 
     pub fn method(&self) -> &'static str {
@@ -45,8 +51,10 @@ impl Subject {
         context.update(self.method.as_bytes());
         context.update(b"\0");
         context.update(self.profile.as_deref().unwrap_or_default().as_bytes());
-        context.update(b"\0");
-        context.update(self.name.as_ref().and_then(Json::as_str).unwrap_or_default().as_bytes());
+        for name in [&self.name, &self.wrapped] {
+            context.update(b"\0");
+            context.update(name.as_ref().and_then(Json::as_str).unwrap_or_default().as_bytes());
+        }
         let digest = context.finish();
         std::array::from_fn(|index| digest.as_ref()[index])
     }

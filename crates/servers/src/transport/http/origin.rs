@@ -94,6 +94,11 @@ impl HttpResponse<'_> {
         Ok(body)
     }
 
+    /// The next piece of a body that is not to be held whole. The caller bounds their sum.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, HttpError> {
+        self.response.chunk().await.map_err(HttpError)
+    }
+
     /// How long a stream may go without a byte. By default, for ever.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }

@@ -66,11 +66,3 @@ fn value(text: String, parameter: &Parameter) -> Json {
     }
     Json::parse(text).ok().filter(|json| !json.is_string()).unwrap_or(string)
 }
-
-/// Whether nothing required is missing, and each value is of its type.
-pub fn fit(arguments: &Object, parameters: &[Parameter]) -> bool {
-    parameters.iter().all(|parameter| match arguments.get(&parameter.name) {
-        Some(value) => parameter.admits(&value),
-        None => !parameter.required,
-    })
-}

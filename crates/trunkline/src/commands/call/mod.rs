@@ -19,10 +19,6 @@ use crate::{
     terminal::{self, Format},
 };
 
-/// How the common SDKs word an `isError` result about arguments.
-const ABOUT_ARGUMENTS: [&str; 5] =
-    ["-32602", "invalid argument", "invalid param", "validation error", "deserialize param"];
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The tool's name, as `trunkline tools` lists it
@@ -53,7 +49,7 @@ async fn call(session: &Session, args: &Args, given: Arguments) -> Result<(), Er
     let tool = session.tools().iter().find(is_named);
     let parameters = tool.map(schema::parameters).unwrap_or_default();
     let arguments = given.typed(&parameters);
-    let is_suspect = !arguments::fit(&arguments, &parameters);
+    let is_suspect = !schema::fit(&arguments, &parameters);
 
     let params = Object::new().with("name", args.tool.as_str()).with("arguments", arguments);
     let mut call = Call::new(method::CALL_TOOL, params);
@@ -83,9 +79,8 @@ async fn call(session: &Session, args: &Args, given: Arguments) -> Result<(), Er
     if !result.is_true("isError") {
         return printed;
     }
-    let text = text.to_lowercase();
     if let Some(tool) = tool
-        && (is_suspect || ABOUT_ARGUMENTS.iter().any(|words| text.contains(words)))
+        && (is_suspect || schema::blames_arguments(&text))
     {
         terminal::note(&usage(tool));
     }

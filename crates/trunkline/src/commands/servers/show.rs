@@ -1,6 +1,6 @@
 //! Status, as people read it.
 
-use admin::types::status::{Server, Status, Workspace};
+use admin::types::status::{SearchMode, Server, Status, Workspace};
 
 use super::fetch;
 use crate::{
@@ -51,7 +51,10 @@ fn remarks(status: &Status) -> Vec<String> {
         .map(|error| format!("The last good config is in force, because of this:\n{error}"));
     let replicas = (status.replicas.iter())
         .map(|it| escape(&format!("As seen by replica {}; {} alive.", it.id, it.alive)));
-    replicas.chain(strays).chain(warnings).chain(broken).collect()
+    let mode = if status.search.mode == SearchMode::Hybrid { "hybrid" } else { "lexical" };
+    let search = (status.search.in_use)
+        .then(|| escape(&format!("Search is {mode}: {}", status.search.detail)));
+    replicas.chain(search).chain(strays).chain(warnings).chain(broken).collect()
 }
 
 pub fn one(server: &Server, format: Format) -> Result<(), Error> {
