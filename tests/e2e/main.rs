@@ -51,6 +51,7 @@ mod rmcp_client;
 mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod search;
 mod secrets;
 mod sessions;
 mod skills;

@@ -178,7 +178,7 @@ def test_ten_thousand_tools_are_drawn_a_page_at_a_time(enter, page):
     expect(rows).to_have_count(50)
     click(page, "button", "Show more")
     expect(rows).to_have_count(100)
-    page.get_by_label("Search tools").fill("job 4997")
+    page.get_by_label("Search tools").fill("4997")
     expect(rows).to_have_count(2)
     click(page, "link", "other/plain_4997")
     click(page, "button", "Run")

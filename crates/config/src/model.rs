@@ -60,7 +60,10 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SearchModel {
     /// `name` is `<owner>/<model>`.
-    Hub { endpoint: Url, name: String },
+    Hub {
+        endpoint: Url,
+        name: String,
+    },
     Folder(PathBuf),
 }
 

@@ -26,6 +26,7 @@ mod sessions;
 mod setup;
 mod signin;
 
+pub use self::search::{SearchStatus, document};
 pub use accounts::{
     Account, AccountError, AccountState, Accounts, OAuthCallback, OAuthError, OAuthFlow,
     asks_for_oauth,
@@ -45,7 +46,6 @@ pub use pins::{PinChange, ServerPins};
 pub use road::{
     ApprovalError, ApprovalRequest, ExplainError, Explanation, Supposed, Verdict, Waiting,
 };
-pub use self::search::{SearchStatus, document};
 pub use setup::Setup;
 pub use signin::{Cause, GrantError, METADATA_PATH, Resource};
 pub use telemetry::metrics::CONTENT_TYPE as METRICS_TYPE;

@@ -18,8 +18,8 @@ async fn a_search_finds_names_first_and_nothing_that_rules_hide() {
     let rule = "[[policy.rules]]\ntools = ['a/drop']\nusers = ['alice']\naction = 'deny'";
     let gateway = gateway_with(&described(), rule).await;
     assert_eq!(names(&gateway, ALICE, "search=Parrot").await, ["parrot", "echo"]);
-    assert_eq!(names(&gateway, BOB, "search=parrot").await, ["parrot", "echo", "drop"]);
-    assert_eq!(names(&gateway, BOB, "search=parrot+says").await, ["echo"]);
+    assert_eq!(names(&gateway, BOB, "search=parrot").await, ["parrot", "drop", "echo"]);
+    assert_eq!(names(&gateway, BOB, "search=saying").await, ["echo"]);
     assert_eq!(names(&gateway, BOB, "offset=1&limit=1").await, ["parrot"]);
     assert_eq!(names(&gateway, BOB, "profile=lean").await, ["echo"]);
     assert!(names(&gateway, BOB, "server=b").await.is_empty());

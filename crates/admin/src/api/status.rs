@@ -13,7 +13,8 @@ use crate::{
     access::User,
     events::{self, Events},
     types::status::{
-        Details, LastError, Line, Replicas, Scope, Search, SearchMode, Server, Status, StrayVeto, Workspace,
+        Details, LastError, Line, Replicas, Scope, Search, SearchMode, Server, Status, StrayVeto,
+        Workspace,
     },
 };
 

@@ -60,7 +60,9 @@ async fn list(gateway: State, user: User, Query(query): Query<ToolQuery>) -> Res
     }
     let tools = gateway.offered_tools(&user.caller_in(&gateway, profile.as_deref())?).await;
     let found = match search.trim().is_empty() {
-        true => tools.iter().filter(|it| server.as_ref().is_none_or(|s| s == it.server())).collect(),
+        true => {
+            tools.iter().filter(|it| server.as_ref().is_none_or(|s| s == it.server())).collect()
+        }
         false => tools.search(&gateway, search, server, BEST_MATCHES).await,
     };
     let page = found.iter().copied().skip(offset).take(limit.unwrap_or(PAGE));

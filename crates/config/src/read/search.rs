@@ -30,7 +30,8 @@ impl Reader<'_> {
         let given = (self.env)(VARIABLE).filter(|url| !url.is_empty());
         let endpoint = Url::parse(given.as_deref().unwrap_or(HUB)).ok();
         let endpoint = endpoint.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let refusal = ConfigError::Override { variable: VARIABLE, expected: "an HTTP or HTTPS URL" };
+        let refusal =
+            ConfigError::Override { variable: VARIABLE, expected: "an HTTP or HTTPS URL" };
         Ok(SearchModel::Hub { endpoint: endpoint.ok_or(refusal)?, name: name.into() })
     }
 }

@@ -13,7 +13,9 @@ pub fn tools(tools: &List, sources: &[Source]) -> AppTools {
     let has_app: Vec<_> = sources.iter().map(has_app).collect();
     // Names of the exposed form are left alone, or an app's server could answer for another.
     let is_open = |Exposed { source, entry, .. }: &Exposed| {
-        has_app[*source] && !entry.name.starts_with("mcp__") && is_visible_to("app", &entry.definition)
+        has_app[*source]
+            && !entry.name.starts_with("mcp__")
+            && is_visible_to("app", &entry.definition)
     };
     let mut by_own_name = AppTools::default();
     for (index, tool) in tools.entries.iter().enumerate().filter(|(_, tool)| is_open(tool)) {

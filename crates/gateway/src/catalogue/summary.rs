@@ -21,7 +21,8 @@ pub fn capabilities(sources: &[Source], all: &[Source], has_own_tools: bool) -> 
 
     let mut capabilities = Object::new();
     // A server that is yet to arrive will most likely bring tools.
-    if has_own_tools || is_known("tools")
+    if has_own_tools
+        || is_known("tools")
         || sources.is_empty()
         || sources.iter().any(|source| source.stock.is_none())
     {

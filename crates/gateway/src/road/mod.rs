@@ -37,8 +37,8 @@ pub use watch::Watch;
 pub use whereabouts::Whereabouts;
 use wire::{
     Object,
-    headers::ParamHeader,
     call::{Call, Events, Failure, FailureKind, Outcome, Ran, task::Taking},
+    headers::ParamHeader,
     method,
 };
 
@@ -68,6 +68,7 @@ pub enum Rounds {
 }
 
 /// A call that has found who answers it, and has not started.
+#[expect(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 pub enum Route {
     Server(Routed),
     Own(own::OwnCall),
@@ -151,7 +152,8 @@ impl Route {
     pub fn start(self, rounds: Rounds) -> LiveCall {
         match self {
             Self::Server(routed) => {
-                let (mask, credential) = (mask::of(routed.source()), routed.caller.credential.clone());
+                let (mask, credential) =
+                    (mask::of(routed.source()), routed.caller.credential.clone());
                 LiveCall::new(mask, credential, move |events| routed.run_recorded(rounds, events))
             }
             Self::Own(call) => call.start(),

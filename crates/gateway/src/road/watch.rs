@@ -34,8 +34,11 @@ impl Gateway {
         uri: Json,
     ) -> Result<Watch, Outcome> {
         let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &uri));
-        let mut routed =
-            self.route(caller, call).await.map_err(|error| Outcome::Error(error.into()))?;
+        let caller = &caller.current();
+        let mut routed = self
+            .route_to_server(caller, self.catalogue(caller), call)
+            .await
+            .map_err(|error| Outcome::Error(error.into()))?;
         let own_uri = routed.call.params.str("uri").unwrap_or_default().into_owned();
         let subscription = match self.load.subscription(caller.user(), &self.config().limits) {
             Ok(place) => routed.subscribe(&own_uri).await.map(|subscription| (subscription, place)),

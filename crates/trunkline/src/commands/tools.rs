@@ -32,7 +32,11 @@ pub fn run(args: Args) -> Result<(), Error> {
     let show = |tools: &[Object]| match args.format.json {
         true => terminal::json_text(&Json::array(tools)),
         false if tools.is_empty() => {
-            terminal::note(if query.is_some() { "No tool matches." } else { "There are no tools." });
+            terminal::note(if query.is_some() {
+                "No tool matches."
+            } else {
+                "There are no tools."
+            });
             Ok(())
         }
         false => tools.iter().try_for_each(|tool| terminal::print(&entry(tool))),
@@ -67,7 +71,10 @@ async fn search_gateway(
         url
     };
     let mut search = url(&["api", "tools"]);
-    search.query_pairs_mut().append_pair("search", query).append_pair("limit", &MATCHES.to_string());
+    search
+        .query_pairs_mut()
+        .append_pair("search", query)
+        .append_pair("limit", &MATCHES.to_string());
     let mut tools = Vec::new();
     for found in api.get::<Tools>(&search).await?.tools {
         let tool: Tool = api.get(&url(&["api", "tools", &found.name])).await?;

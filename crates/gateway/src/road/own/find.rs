@@ -1,6 +1,9 @@
 //! `find_tools`.
 
-use wire::{Json, ListKind, Object, schema::{self, Parameter}};
+use wire::{
+    Json, ListKind, Object,
+    schema::{self, Parameter},
+};
 
 use super::{Mistake, OwnCall, text_result};
 use crate::{

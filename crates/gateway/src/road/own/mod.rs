@@ -62,7 +62,8 @@ impl Gateway {
             return Err(record.unrouted(&catalogue, error).await);
         }
         record.is_own = true;
-        let arguments = fault.map_or_else(|| arguments(&call.params).map_err(|e| e.to_string()), Err);
+        let arguments =
+            fault.map_or_else(|| arguments(&call.params).map_err(|e| e.to_string()), Err);
         let (gateway, caller) = (self.clone(), caller.clone());
         Ok(Route::Own(OwnCall { gateway, caller, tool, arguments, record }))
     }
@@ -83,7 +84,8 @@ impl OwnCall {
     }
 
     async fn run(&mut self) -> Result<Object, Failure> {
-        let (gateway, cause) = (&self.gateway, "You have too many calls in flight (limits.calls_per_user)");
+        let (gateway, cause) =
+            (&self.gateway, "You have too many calls in flight (limits.calls_per_user)");
         let _in_flight = gateway.calls.token();
         let place = gateway.load.unrouted_call(self.caller.user(), &gateway.config().limits);
         let _place = place.ok_or_else(|| Failure::new(FailureKind::Busy, Ran::No, cause))?;
