@@ -44,7 +44,7 @@ pub struct Config {
     pub policy: Policy,
     pub approvals: Approvals,
     pub profiles: Vec<Arc<Profile>>,
-    /// `None` to search by words alone.
+    /// `None` to search by words alone, as when no profile uses search.
     pub search_model: Option<SearchModel>,
     pub limits: Limits,
     pub audit: Audit,

@@ -9,8 +9,9 @@ fn hub(status: u16) -> (Mock, Mock) {
     let files = Mock::http(HANDSHAKE)
         .on_http(move |_| async move { Some(HttpReply::json(status, "no model")) });
     let url = files.url();
-    let hub = Mock::http(HANDSHAKE).on_http(move |_| {
-        std::future::ready(Some(HttpReply::status(302).header("location", &url)))
+    let hub = Mock::http(HANDSHAKE).on_http(move |request| {
+        let status = if request.uri.path().ends_with(".json") { 307 } else { 302 };
+        std::future::ready(Some(HttpReply::status(status).header("location", &url)))
     });
     (hub, files)
 }
@@ -35,6 +36,9 @@ async fn the_hub_is_left_alone_until_a_profile_uses_search() {
     assert_eq!(gateway.api(ALICE).get("/tools?search=push").await["total"], 1);
     stays_lexical(&gateway, "no profile uses search").await;
     assert!(hub.http_requests.all().is_empty());
+    let unused = Setup::new().env("HF_ENDPOINT", "no URL");
+    unused.start().await;
+    assert_mentions(&unused.table(PROFILE).refusal().await, &["HF_ENDPOINT"]);
 }
 
 #[tokio::test]

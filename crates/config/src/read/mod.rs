@@ -157,8 +157,11 @@ impl Reader<'_> {
             audit: self.audit(file.audit.unwrap_or_default())?,
             policy: self.policy(file.policy.unwrap_or_default())?,
             approvals: self.approvals(file.approvals.unwrap_or_default())?,
+            search_model: match profiles.iter().any(|it| it.mode == policy::Mode::Search) {
+                true => self.search_model(file.search.unwrap_or_default())?,
+                false => None,
+            },
             profiles,
-            search_model: self.search_model(file.search.unwrap_or_default())?,
             path: Some(path.into()),
             inputs: IndexSet::<_>::from_iter([&self.inputs[..], &workspace_inputs].concat())
                 .into_iter()

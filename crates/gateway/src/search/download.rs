@@ -62,7 +62,7 @@ pub async fn model(endpoint: &Url, name: &str, models: &Path) -> Result<PathBuf,
 
 async fn fetch(mut url: Url, file: &'static str, to: &Path) -> Result<(), DownloadError> {
     for _ in 0..=MAX_REDIRECTS {
-        let origin = Origin::new(url.clone(), HeaderMap::new(), MAX_FILE)?;
+        let origin = Origin::new(url.clone(), HeaderMap::new(), MAX_FILE)?.without_redirects();
         let sent = origin.send(Method::GET, &url, HeaderMap::new(), Rope::new());
         let mut response = timeout(MAX_SILENCE, sent).await??;
         if response.status().is_redirection() {

@@ -29,20 +29,16 @@ pub struct State {
 
 impl State {
     pub fn model_for(&self, config: &Config) -> Option<Arc<Model>> {
-        let is_it = self.is_warm && self.source.as_ref() == wanted(config);
+        let is_it = self.is_warm && self.source == config.search_model;
         self.model.as_ref()?.as_ref().ok().filter(|_| is_it).cloned()
     }
-}
-
-fn wanted(config: &Config) -> Option<&SearchModel> {
-    config.search_model.as_ref().filter(|_| config.uses_search())
 }
 
 impl Gateway {
     pub fn search_status(&self) -> SearchStatus {
         let whole = self.catalogues.whole();
         let (config, state) = (&whole.config, self.searcher.state.lock());
-        let model = state.model.as_ref().filter(|_| state.source.as_ref() == wanted(config));
+        let model = state.model.as_ref().filter(|_| state.source == config.search_model);
         let is_hybrid = state.model_for(config).is_some() && is_embedded(&whole);
         let detail = match model {
             _ if !config.uses_search() => "no profile uses search, so no model is loaded",
@@ -59,9 +55,9 @@ impl Gateway {
     pub(crate) async fn keep_search_ready(self: Arc<Self>) {
         loop {
             let (config, mut changes) = (self.config(), self.catalogues.watch());
-            let source = wanted(&config);
+            let source = config.search_model.as_ref();
             self.note(|state| *state = State { source: source.cloned(), ..State::default() });
-            let replaced = changes.wait_for(|()| wanted(&self.config()) != source);
+            let replaced = changes.wait_for(|()| self.config().search_model.as_ref() != source);
             match source {
                 None => drop(replaced.await),
                 Some(source) => tokio::select! {
@@ -86,7 +82,7 @@ impl Gateway {
         loop {
             let whole = self.catalogues.whole();
             let seen = Arc::downgrade(&whole);
-            if wanted(&whole.config) == Some(source) {
+            if whole.config.search_model.as_ref() == Some(source) {
                 self.embed(whole, model.clone()).await;
             }
             self.note(|state| state.is_warm |= seen.upgrade().is_some_and(|it| is_embedded(&it)));

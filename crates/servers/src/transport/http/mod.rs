@@ -56,6 +56,7 @@ pub(super) struct Client {
     pool: Pool,
     bearer: Option<Arc<dyn Bearer>>,
     detector: Option<Detector>,
+    follows_redirects: bool,
 }
 
 /// Where requests go and the headers that they all carry, prebuilt.
@@ -89,6 +90,7 @@ impl Client {
             pool: Pool::default(),
             bearer: endpoint.bearer.clone(),
             detector: endpoint.detector.clone(),
+            follows_redirects: true,
         };
         let mut headers = common_headers(endpoint);
         if let Some(credentials) = client.dialer.proxy_authorization() {
@@ -177,10 +179,12 @@ impl Client {
                 }
                 Err(SendError { error, .. }) => return Err(Fault::Lost(root_cause(&error))),
             };
-            if !matches!(
-                response.status,
-                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
-            ) {
+            if !self.follows_redirects
+                || !matches!(
+                    response.status,
+                    StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+                )
+            {
                 return Ok(response);
             }
             redirects += 1;

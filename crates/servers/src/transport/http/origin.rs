@@ -39,6 +39,12 @@ impl Origin {
         Ok(Self { client, base, limit })
     }
 
+    /// Hands every redirect to the caller, who may follow it to another origin.
+    pub fn without_redirects(mut self) -> Self {
+        self.client.follows_redirects = false;
+        self
+    }
+
     pub(super) fn within(mut self, reach: Reach) -> Self {
         self.client.dialer.reach = reach;
         self
