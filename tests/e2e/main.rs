@@ -21,6 +21,7 @@ mod headers;
 mod imports;
 mod isolation;
 mod keys;
+mod large_results;
 mod lifecycle;
 mod limits;
 mod lists;

@@ -26,6 +26,9 @@ pub struct Limits {
     pub header_size: usize,
     pub nesting: usize,
     pub bytes_in_flight: usize,
+    pub kept_results: usize,
+    pub kept_results_per_user: usize,
+    pub kept_result_timeout: Duration,
 }
 
 impl Default for Limits {
@@ -53,6 +56,9 @@ impl Default for Limits {
             header_size: 64 << 10,
             nesting: 256,
             bytes_in_flight: 1 << 30,
+            kept_results: 512 << 20,
+            kept_results_per_user: 64 << 20,
+            kept_result_timeout: Duration::from_mins(30),
         }
     }
 }

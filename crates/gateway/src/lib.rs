@@ -20,6 +20,7 @@ mod load;
 mod metrics;
 mod news;
 mod pins;
+mod results;
 mod road;
 mod search;
 mod sessions;

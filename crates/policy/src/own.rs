@@ -5,6 +5,7 @@ pub enum OwnTool {
     Find,
     Call,
     CallReadOnly,
+    ReadResult,
 }
 
 impl OwnTool {
@@ -17,6 +18,7 @@ impl OwnTool {
             Self::Find => "find_tools",
             Self::Call => "call_tool",
             Self::CallReadOnly => "call_read_only_tool",
+            Self::ReadResult => "read_result",
         }
     }
 

@@ -21,6 +21,8 @@ pub struct Profile {
     /// The tools that stay in the list in [`Mode::Search`].
     pub listed: Option<Vec<ToolPattern>>,
     pub name_limit: Option<usize>,
+    /// The most bytes of a tool's text that come back at once.
+    pub max_result: Option<usize>,
     /// By server, then by its own name for the tool.
     pub overrides: HashMap<String, HashMap<String, Arc<Override>>>,
 }
@@ -66,7 +68,8 @@ impl Profile {
     }
 
     pub fn own_tools(&self) -> impl Iterator<Item = OwnTool> {
-        OwnTool::SEARCH.into_iter().filter(|_| self.mode == Mode::Search)
+        let search = OwnTool::SEARCH.into_iter().filter(|_| self.mode == Mode::Search);
+        search.chain(self.max_result.map(|_| OwnTool::ReadResult))
     }
 
     pub fn override_of(&self, server: &str, tool: &str) -> Option<&Arc<Override>> {

@@ -2,6 +2,7 @@
 
 mod console;
 mod failover;
+mod large_results;
 mod routing;
 mod sessions;
 mod state;

@@ -1,6 +1,7 @@
 //! Tasks, in every pairing of eras, and for clients that know none.
 
 mod app;
+mod large_results;
 mod server;
 
 use app::App;

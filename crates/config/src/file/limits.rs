@@ -74,4 +74,13 @@ pub(crate) struct LimitsTable {
     /// The default rises to 8 times `max_message`.
     #[schemars(extend("default" = format!("{}GiB", Limits::default().bytes_in_flight >> 30)))]
     pub bytes_in_flight: Option<Setting<Size>>,
+    /// The memory for the text of results that a profile's `max_result` has cut.
+    #[schemars(extend("default" = format!("{}MiB", Limits::default().kept_results >> 20)))]
+    pub kept_results: Option<Setting<Size>>,
+    /// One user's part of `kept_results`.
+    #[schemars(extend("default" = format!("{}MiB", Limits::default().kept_results_per_user >> 20)))]
+    pub kept_results_per_user: Option<Setting<Size>>,
+    /// How long the text of a cut result is kept after it was last read.
+    #[schemars(extend("default" = shown(Limits::default().kept_result_timeout)))]
+    pub kept_result_timeout: Option<Setting<Duration>>,
 }

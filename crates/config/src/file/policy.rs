@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::{
     LimitTable, Named, Setting,
-    kinds::{Kind, NameLimit, one_of},
+    kinds::{Kind, NameLimit, Size, one_of},
 };
 
 /// Who may call what. See [rules.md](rules.md).
@@ -70,6 +70,8 @@ pub(crate) struct ProfileTable {
     pub listed: Option<Vec<Setting<ToolPattern>>>,
     /// Replaces the gateway's `name_limit`.
     pub name_limit: Option<Setting<NameLimit>>,
+    /// Cuts a tool's text at this size, and lists `read_result` for the rest. See [large-results.md](large-results.md).
+    pub max_result: Option<Setting<Size>>,
     #[schemars(with = "Option<IndexMap<String, OverrideTable>>")]
     pub overrides: Option<Named<OverrideTable>>,
 }

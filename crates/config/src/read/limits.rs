@@ -48,11 +48,22 @@ impl Reader<'_> {
             ("question_timeout", table.question_timeout, &mut limits.question_timeout),
             ("shutdown_grace", table.shutdown_grace, &mut limits.shutdown_grace),
             ("client_timeout", table.client_timeout, &mut limits.client_timeout),
+            ("kept_result_timeout", table.kept_result_timeout, &mut limits.kept_result_timeout),
         ] {
             self.update(&format!("limits.{key}"), setting, target)?;
         }
-        if let Some(size) = self.value("limits.list_size", table.list_size.as_ref())? {
-            limits.list_size = size.0;
+        for (key, setting, target) in [
+            ("list_size", table.list_size, &mut limits.list_size),
+            ("kept_results", table.kept_results, &mut limits.kept_results),
+            (
+                "kept_results_per_user",
+                table.kept_results_per_user,
+                &mut limits.kept_results_per_user,
+            ),
+        ] {
+            if let Some(size) = self.value(&format!("limits.{key}"), setting.as_ref())? {
+                *target = size.0;
+            }
         }
         if let Some(setting) = &table.header_size {
             limits.header_size = self.required("limits.header_size", setting)?.0;

@@ -37,6 +37,9 @@ impl Reader<'_> {
             name_limit: self
                 .value(&key("name_limit"), table.name_limit.as_ref())?
                 .map(|limit| limit.0),
+            max_result: self
+                .value(&key("max_result"), table.max_result.as_ref())?
+                .map(|size| size.0),
             ..Profile::default()
         };
         if let Some(listed) = table.listed.iter().flatten().next()

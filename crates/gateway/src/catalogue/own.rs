@@ -7,6 +7,7 @@ use super::{Catalogue, Exposed};
 
 const FIND_SCHEMA: &str = r#"{"type":"object","properties":{"query":{"type":"string","description":"What you want to do"},"limit":{"type":"integer","description":"Default 5, at most 50"},"server":{"type":"string"}},"required":["query"]}"#;
 const CALL_SCHEMA: &str = r#"{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object","additionalProperties":true}},"required":["name"]}"#;
+const READ_SCHEMA: &str = r#"{"type":"object","properties":{"handle":{"type":"string"},"offset":{"type":"integer","description":"The byte to start at"},"pattern":{"type":"string","description":"A regular expression; (?i) ignores case. Returns only the lines that match, each after its offset"}},"required":["handle"]}"#;
 const READ_ONLY: Json = Json::from_static(r#"{"readOnlyHint":true}"#);
 
 impl Catalogue {
@@ -14,6 +15,11 @@ impl Catalogue {
     pub fn own_tool(&self, params: &Object) -> Option<OwnTool> {
         let (profile, name) = (self.profile.as_ref()?, params.str("name")?);
         profile.own_tools().find(|tool| tool.name() == name)
+    }
+
+    /// The size at which the caller's profile cuts a result's text.
+    pub fn max_result(&self) -> Option<usize> {
+        self.profile.as_ref()?.max_result
     }
 
     /// The entries that a client's list has. The others can still be called.
@@ -44,6 +50,10 @@ impl Catalogue {
                     if servers.is_empty() { "none yet" } else { &servers }
                 );
                 define(&description, FIND_SCHEMA).with("annotations", READ_ONLY)
+            }
+            OwnTool::ReadResult => {
+                define("Reads on in a result that was cut short, or searches it.", READ_SCHEMA)
+                    .with("annotations", READ_ONLY)
             }
             OwnTool::Call => define("Calls a tool that find_tools returned.", CALL_SCHEMA),
             OwnTool::CallReadOnly => {

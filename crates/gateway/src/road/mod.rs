@@ -10,6 +10,7 @@ mod gaps;
 mod links;
 mod live;
 pub mod mask;
+mod oversize;
 mod own;
 mod pins;
 mod record;
@@ -244,6 +245,9 @@ impl Routed {
         self.add_usage(&mut outcome);
         if let Some(mask) = mask::of(self.source()) {
             mask::outcome(&mask, &mut outcome);
+        }
+        if let Some(size) = self.catalogue.max_result() {
+            self.cut_to(size, &mut outcome);
         }
         outcome
     }

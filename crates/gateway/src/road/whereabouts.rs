@@ -22,6 +22,10 @@ impl Gateway {
         params: &Object,
     ) -> Whereabouts {
         let (catalogue, mut call) = (self.catalogue(caller), Call::new(method, params.clone()));
+        // What is cut from a result stays in the memory of the replica that ran the call.
+        if catalogue.max_result().is_some() && method == method::CALL_TOOL {
+            return Whereabouts::Owner;
+        }
         if let Some(tool) = catalogue.own_tool(params).filter(|_| method == method::CALL_TOOL) {
             match own::unwrap(params) {
                 Ok(inner) if tool.is_wrapper() => call.params = inner,

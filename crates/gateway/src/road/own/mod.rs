@@ -2,6 +2,7 @@
 //! row, as any other does.
 
 mod find;
+mod read;
 mod wrapped;
 
 use std::sync::Arc;
@@ -103,6 +104,7 @@ impl OwnCall {
         let arguments = self.arguments.clone().map_err(Mistake::Arguments)?;
         match self.tool {
             OwnTool::Find => self.find_tools(&arguments).await,
+            OwnTool::ReadResult => self.read_result(&arguments).await,
             // One that names a tool has become a call to that.
             OwnTool::Call | OwnTool::CallReadOnly => Err(Mistake::Arguments("Name a tool".into())),
         }

@@ -1,0 +1,9 @@
+//! Results that are too large for a model's context: cut, kept, and read in parts.
+
+mod cut;
+pub mod grep;
+mod keep;
+pub mod page;
+
+pub use cut::cut;
+pub use keep::Results;
