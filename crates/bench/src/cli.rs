@@ -8,7 +8,7 @@ use crate::{
     machine::{self, Cores},
     measure::Bench,
     report::Report,
-    scale,
+    scale, search,
     server::{self, Profile},
     soak,
     subjects::Subject,
@@ -58,6 +58,8 @@ enum Command {
         /// Run only the cases whose names start with one of these
         cases: Vec<String>,
     },
+    /// Measure how well and how fast tools are found
+    Search(search::Options),
     #[command(hide = true)]
     SoakServer { name: String, ledger: PathBuf },
     /// Serve every profile at http://127.0.0.1:PORT/PROFILE, for another gateway to call
@@ -81,6 +83,7 @@ impl Cli {
         match self.command {
             Some(Command::Soak(options)) => soak::run(&options, &binary),
             Some(Command::Scale { cases }) => scale::run(&cases, &binary),
+            Some(Command::Search(options)) => search::run(&options, &binary),
             Some(Command::SoakServer { name, ledger }) => soak::serve_stdio(&name, &ledger),
             Some(Command::HttpServer { port }) => {
                 machine::pin_this_thread(Cores::pick()?.load)?;

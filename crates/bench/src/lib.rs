@@ -1,6 +1,6 @@
 //! The benchmark: what a checked reply costs the gateway, beside what it costs nginx to relay the
 //! same bytes without reading them. `docs/performance.md` has the method. Beside it are the
-//! measure of growth (`scale`) and the soak test (`soak`).
+//! measures of growth (`scale`) and of tool search (`search`), and the soak test (`soak`).
 #![cfg(target_os = "linux")]
 
 mod cli;
@@ -9,6 +9,7 @@ mod machine;
 mod measure;
 mod report;
 mod scale;
+mod search;
 mod server;
 mod soak;
 mod subjects;
