@@ -35,13 +35,13 @@ impl Matrix {
     #[inline(always)]
     fn multiply<S: Simd>(&self, simd: S, rows: &[f32], product: &mut [f32]) {
         let Self { height, width, .. } = *self;
-        let bands: Vec<[f32; ROWS]> = rows
-            .chunks(ROWS * height)
-            .flat_map(|band| {
-                let at = |index| band.get(index).copied().unwrap_or(0.0);
-                (0..height).map(move |column| array::from_fn(|row| at(row * height + column)))
-            })
-            .collect();
+        // The rows too are laid out in the order in which they are read.
+        let mut bands = vec![[0.0; ROWS]; (rows.len() / height).div_ceil(ROWS) * height];
+        for (number, row) in rows.chunks_exact(height).enumerate() {
+            for (values, value) in bands[number / ROWS * height..].iter_mut().zip(row) {
+                values[number % ROWS] = *value;
+            }
+        }
         for (left, strip) in (0..).step_by(LANES).zip(self.strips.chunks_exact(height)) {
             let lanes = LANES.min(width - left);
             for (band, out) in bands.chunks_exact(height).zip(product.chunks_mut(ROWS * width)) {

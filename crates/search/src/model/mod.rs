@@ -30,7 +30,7 @@ const WEIGHTS: &str = "model.safetensors";
 
 // Time grows with the tokens read, and a text says what it is about at its start.
 const DEFINITION_TOKENS: usize = 128;
-const QUERY_TOKENS: usize = 64;
+const QUERY_TOKENS: usize = 48;
 
 const CACHED_DEFINITIONS: usize = 32_768;
 
