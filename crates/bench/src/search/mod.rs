@@ -80,18 +80,17 @@ pub fn run(options: &Options, binary: &Path) -> Result<()> {
 }
 
 async fn report_recall(binary: &Path, set: &Set, model: Option<&Path>) -> Result<()> {
-    let mut mocks = BTreeMap::new();
+    let mut lists = BTreeMap::<_, Vec<_>>::new();
     for tool in &set.tools {
         // Search does not read `_meta`, which says what tool an exposed name stands for.
         let definition = json!({
             "name": tool.name, "description": tool.description, "inputSchema": {"type": "object"},
             "_meta": {"id": tool.id},
         });
-        mocks
-            .entry(&tool.server)
-            .or_insert_with(|| Mock::http(STATELESS))
-            .add(List::Tools, definition);
+        lists.entry(&tool.server).or_default().push(definition);
     }
+    let serve = |(name, tools)| (name, Mock::http(STATELESS).list(List::Tools, tools));
+    let mocks: Vec<_> = lists.into_iter().map(serve).collect();
     let servers =
         mocks.iter().map(|(name, mock)| format!("[servers.{}]\n{}\n", json!(name), mock.toml()));
     let (gateway, profile) = launch(binary, &servers.collect::<String>(), model).await?;
