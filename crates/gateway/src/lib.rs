@@ -10,6 +10,7 @@ mod caller;
 mod catalogue;
 mod changes;
 mod cluster;
+mod content;
 mod control;
 mod digest;
 mod door;

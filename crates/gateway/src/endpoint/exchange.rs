@@ -9,6 +9,8 @@ use wire::{
     code, meta, method,
 };
 
+use crate::content::text_block;
+
 /// The messages that answer one request, or one batch.
 pub trait Exchange: Send + 'static {
     /// Safe to cancel. Nothing follows [`Turn::Last`].
@@ -101,10 +103,6 @@ pub fn urls_to_visit(error: &RpcError) -> Vec<Object> {
     let data = error.data().filter(|_| error.code() == Some(code::URL_ELICITATION_REQUIRED));
     let wanted = data.and_then(|data| data.at(&["elicitations"])?.items()).unwrap_or_default();
     wanted.iter().filter_map(Json::object).collect()
-}
-
-pub fn text_block(text: String) -> Object {
-    Object::new().with("type", "text").with("text", text)
 }
 
 pub fn no_such_method(method: &str) -> RpcError {

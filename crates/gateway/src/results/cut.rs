@@ -3,6 +3,7 @@
 use wire::{Json, Object};
 
 use super::page;
+use crate::content::text_block;
 
 /// Stands in a block whose text is all behind the handle, but which has more to say.
 const ELSEWHERE: &str = "[…]";
@@ -49,5 +50,5 @@ fn shortened(
         }
     });
     let note = page::note(&handle, 0, end, text.len());
-    Some(Json::array(shown.chain([Object::new().with("type", "text").with("text", note).into()])))
+    Some(Json::array(shown.chain([text_block(note).into()])))
 }

@@ -2,7 +2,7 @@
 
 use wire::{Json, Object, Revision, method};
 
-use crate::endpoint::exchange::text_block;
+use crate::content::text_block;
 
 /// Before 2026-07-28 structured content is an object, so a schema for anything else cannot stay.
 pub fn definition(definition: &mut Object) {

@@ -16,7 +16,7 @@ use wire::{
 pub(super) use wrapped::unwrap;
 
 use super::{LiveCall, Record, Route, RouteError, resolve, tasks};
-use crate::{Caller, Gateway, catalogue::Catalogue};
+use crate::{Caller, Gateway, catalogue::Catalogue, content::text_block};
 
 pub struct OwnCall {
     gateway: Arc<Gateway>,
@@ -113,10 +113,6 @@ impl OwnCall {
 
 fn usage(definition: &Object) -> String {
     format!("Usage: {}", schema::shape(definition))
-}
-
-fn text_block(text: String) -> Object {
-    Object::new().with("type", "text").with("text", text)
 }
 
 pub(super) fn text_result(text: String) -> Object {
