@@ -73,9 +73,8 @@ pub fn run(options: &Options, binary: &Path) -> Result<()> {
         let mut gateway =
             Deployment::start(binary, &config.tables()?, options.replicas.into()).await?;
         let outcome = soak(&mut gateway, &backdrop, config, options).await;
-        outcome.map_err(|error| {
-            format!("{error}\n\nThe gateway's log ends:\n{}", gateway.log()).into()
-        })
+        // Before the error, so that the end of the output names the cause.
+        outcome.inspect_err(|_| eprintln!("The gateway's log ends:\n{}", gateway.log()))
     };
     let limit = Duration::from_mins(options.minutes);
     let outcome = crate::runtime()?.block_on(async { timeout(limit, soak).await });

@@ -13,7 +13,8 @@ use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use wire::User;
 
 use super::{Cluster, Peer};
@@ -25,6 +26,8 @@ const LIFE_MS: i64 = 60_000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Far below `limits.client_timeout`: a request that crossed the peer's hanging up could not be resent.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+/// Past any attempt to connect.
+const LAST_CHANCE: Duration = CONNECT_TIMEOUT.saturating_add(Duration::from_millis(500));
 const TELL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// These belong to one connection.
@@ -75,7 +78,7 @@ pub struct Outbound<'a> {
     pub body: Bytes,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Undelivered {
     /// It did not run.
     Unreachable,
@@ -116,20 +119,20 @@ impl Cluster {
         outbound: &Outbound<'_>,
     ) -> Result<Response<Incoming>, Undelivered> {
         let request = self.request(peer, errand, outbound).map_err(|_| Undelivered::Unreachable)?;
-        match peer.gone.run_until_cancelled(self.client.request(request)).await {
-            Some(Ok(response)) if response.status() == StatusCode::MISDIRECTED_REQUEST => {
+        match while_alive(&peer.gone, self.client.request(request)).await? {
+            Ok(response) if response.status() == StatusCode::MISDIRECTED_REQUEST => {
                 Err(Undelivered::Misdirected)
             }
-            Some(Ok(mut response)) => {
+            Ok(mut response) => {
                 response.headers_mut().remove(header::CONNECTION);
                 response.headers_mut().remove(header::TRANSFER_ENCODING);
                 Ok(response)
             }
-            Some(Err(error)) if error.is_connect() => {
+            Err(error) if error.is_connect() => {
                 tracing::debug!(?error, address = &*peer.address, "cannot reach a replica");
                 Err(Undelivered::Unreachable)
             }
-            _ => Err(Undelivered::Lost),
+            Err(_) => Err(Undelivered::Lost),
         }
     }
 
@@ -158,5 +161,42 @@ impl Cluster {
         PER_CONNECTION.iter().for_each(|name| drop(own.remove(name)));
         own.insert(HEADER, self.sealer.seal(PURPOSE, user, &plain).try_into()?);
         Ok(request)
+    }
+}
+
+/// A request that is under way as the lease ends may yet prove not to have run: its connection is
+/// refused, or a successor at the same address turns it away.
+async fn while_alive<T>(
+    gone: &CancellationToken,
+    sending: impl Future<Output = T>,
+) -> Result<T, Undelivered> {
+    if gone.is_cancelled() {
+        return Err(Undelivered::Unreachable);
+    }
+    tokio::select! {
+        biased;
+        sent = sending => Ok(sent),
+        () = async { gone.cancelled().await; sleep(LAST_CHANCE).await } => Err(Undelivered::Lost),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn the_end_of_a_lease_loses_only_a_request_whose_fate_stays_unknown() {
+        let gone = CancellationToken::new();
+        let refused = async {
+            gone.cancel();
+            sleep(CONNECT_TIMEOUT).await;
+            "refused"
+        };
+        let (silent, refused) =
+            tokio::join!(biased; while_alive(&gone, pending::<()>()), while_alive(&gone, refused));
+        assert_eq!((silent, refused), (Err(Undelivered::Lost), Ok("refused")));
+        assert_eq!(while_alive(&gone, async { "sent" }).await, Err(Undelivered::Unreachable));
     }
 }
