@@ -4,6 +4,8 @@ mod cut;
 pub mod grep;
 mod keep;
 pub mod page;
+mod pattern;
 
 pub use cut::cut;
 pub use keep::Results;
+pub use pattern::Pattern;

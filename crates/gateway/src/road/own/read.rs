@@ -1,12 +1,17 @@
 //! `read_result`.
 
+use std::time::{Duration, Instant};
+
 use wire::{Json, Object};
 
 use super::{Mistake, OwnCall, text_block};
 use crate::{
     control::on_disk,
-    results::{grep, page},
+    results::{Pattern, grep::grep, page},
 };
+
+/// How long one search may run.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 impl OwnCall {
     pub(super) async fn read_result(&self, arguments: &Object) -> Result<Object, Mistake> {
@@ -36,7 +41,8 @@ impl OwnCall {
         let turn = turn.lock_owned().await;
         let search = on_disk(move || {
             let _turn = turn;
-            grep::compile(&pattern).map(|regex| grep::grep(&text, &regex, start, size))
+            Pattern::new(&pattern)
+                .map(|mut it| grep(&text, &mut it, start, size, Instant::now() + PATIENCE))
         });
         let found = search.await.map_err(Mistake::Other)?;
         let note = found.note(start, total);
