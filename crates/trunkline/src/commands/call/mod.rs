@@ -3,6 +3,7 @@ mod progress;
 
 use std::io::{self, IsTerminal};
 
+use policy::OwnTool;
 use wire::{
     Json, Object, RpcError,
     call::{Call, Outcome, Ran},
@@ -46,7 +47,9 @@ pub fn run(args: Args) -> Result<(), Error> {
 async fn call(session: &Session, args: &Args, given: Arguments) -> Result<(), Error> {
     // A tool that is not listed may still be there to call.
     let is_named = |tool: &&Object| tool.str("name").is_some_and(|name| name == args.tool);
-    let tool = session.tools().iter().find(is_named);
+    let listed = session.tools().iter().find(is_named);
+    let found = if listed.is_none() { look_up(session, &args.tool).await } else { None };
+    let tool = listed.or(found.as_ref().filter(is_named));
     let parameters = tool.map(schema::parameters).unwrap_or_default();
     let arguments = given.typed(&parameters);
     let is_suspect = !schema::fit(&arguments, &parameters);
@@ -79,12 +82,30 @@ async fn call(session: &Session, args: &Args, given: Arguments) -> Result<(), Er
     if !result.is_true("isError") {
         return printed;
     }
+    // A wrapper's result has the usage of the tool that it stood for.
     if let Some(tool) = tool
+        && !OwnTool::WRAPPERS.iter().any(|it| it.name() == args.tool)
         && (is_suspect || schema::blames_arguments(&text))
     {
         terminal::note(&usage(tool));
     }
     Err(Error::Reported)
+}
+
+/// The best match for a name, where the gateway offers its tools through search.
+async fn look_up(session: &Session, name: &str) -> Option<Object> {
+    let is_listed = |own: OwnTool| {
+        session.tools().iter().any(|tool| tool.str("name").as_deref() == Some(own.name()))
+    };
+    OwnTool::SEARCH.into_iter().all(is_listed).then_some(())?;
+    let query = Object::new().with("query", name).with("limit", Json::from_static("1"));
+    let params = Object::new().with("name", OwnTool::Find.name()).with("arguments", query);
+    let (call, (events, receiver)) = (Call::new(method::CALL_TOOL, params), wire::call::events());
+    let Outcome::Result(result) = progress::watch(session.call(&call, &events), receiver).await
+    else {
+        return None;
+    };
+    result.get("structuredContent")?.at(&["tools"])?.items()?.first()?.object()
 }
 
 /// The text blocks, joined by newlines and ending in one; and whether there are other blocks.
