@@ -8,7 +8,7 @@ use testkit::{
     eventually,
 };
 
-use crate::assert_mentions;
+use crate::{assert_mentions, metrics::shows};
 
 pub const LEAN: &str = "[profiles.lean]\nmax_result = 1000";
 const SAY: &str = "mcp__a__say";
@@ -230,4 +230,13 @@ async fn a_handle_expires_and_gives_its_room_back() {
     eventually("room", async || onward(say(&lean, &b).await.result()).is_some()).await;
     assert!(began.elapsed() >= timeout);
     assert_mentions(&lean.call(READ, arguments).await.failure(), &["Unknown handle"]);
+}
+
+#[tokio::test]
+async fn the_metrics_show_what_is_kept_and_read() {
+    let gateway = serve("").await;
+    let lean = at(&gateway, "lean", ALICE, STATELESS).await;
+    parts(&lean, say(&lean, of_text(&"a".repeat(3000))).await.result()).await;
+    shows(&gateway, r#"own_calls_total{tool="read_result",outcome="ok"}"#, 2).await;
+    shows(&gateway, "kept_results_bytes", 3000 + 512).await;
 }

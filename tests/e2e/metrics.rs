@@ -156,7 +156,11 @@ async fn a_server_that_keeps_changing_its_tools_gets_a_bounded_number_of_series(
     shows(&gateway, &calls("a", "kept", "ok"), 3).await;
     shows(&gateway, &calls("a", "(other)", "ok"), 3 * 110 + 1 - 200).await;
     let text = scrape(&gateway).await;
-    let is_tool = |line: &&str| line.contains(r#"outcome="ok""#) && !line.contains(r#"tool="""#);
+    let is_tool = |line: &&str| {
+        line.contains(r#"server="a""#)
+            && line.contains(r#"outcome="ok""#)
+            && !line.contains(r#"tool="""#)
+    };
     assert_eq!(text.lines().filter(is_tool).count(), 201);
 }
 

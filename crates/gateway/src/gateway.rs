@@ -22,6 +22,7 @@ use crate::{
     load::Load,
     metrics::Tallies,
     news::Contact,
+    own_metrics::OwnTallies,
     pins::Pins,
     results::Results,
     road::{Ledger, Queue, Throttle},
@@ -62,6 +63,7 @@ pub struct Gateway {
     pub(crate) links: Links,
     pub(crate) load: Load,
     pub(crate) tallies: Tallies,
+    pub(crate) own_tallies: OwnTallies,
     pub(crate) tasks: Ledger,
     pub(crate) results: Results,
     pub(crate) approvals: Queue,
@@ -69,7 +71,7 @@ pub struct Gateway {
     pub(crate) searcher: Searcher,
     pub(crate) calls: TaskTracker,
     pub(crate) stopping: CancellationToken,
-    started: CancellationToken,
+    pub(crate) started: CancellationToken,
     /// Cancelled just before the store closes.
     pub(crate) closing: CancellationToken,
 }
@@ -123,6 +125,7 @@ impl Gateway {
             links: Links::default(),
             load: Load::default(),
             tallies: Tallies::default(),
+            own_tallies: OwnTallies::default(),
             tasks: Ledger::default(),
             results: Results::default(),
             approvals: Queue::default(),

@@ -20,6 +20,7 @@ mod issuer;
 mod load;
 mod metrics;
 mod news;
+mod own_metrics;
 mod pins;
 mod results;
 mod road;

@@ -45,6 +45,20 @@ async fn a_secret_that_its_server_repeats_is_in_no_file_log_status_or_audit_row(
 }
 
 #[tokio::test]
+async fn a_secret_in_the_rest_of_a_large_result_is_in_no_audit_row() {
+    use crate::large_results::{LEAN, at, lines, of_text, parts, say, sayer};
+    let gateway = setup_for(&sayer(HANDSHAKE)).table(LEAN).table(FULL_AUDIT).start().await;
+    connect(&gateway, ALICE, ALICES).await;
+    let (alice, text) = (at(&gateway, "lean", ALICE, STATELESS).await, lines(60) + ALICES);
+    alice.sees_tool("mcp__a__say").await;
+    let cut = say(&alice, of_text(&text)).await;
+    assert_eq!(parts(&alice, cut.result()).await.concat(), text);
+    let rows = async || gateway.admin().get("/audit").await.to_string();
+    eventually("the last part's row", async || rows().await.contains("That is the end")).await;
+    assert!(!rows().await.contains(ALICES));
+}
+
+#[tokio::test]
 async fn a_word_entered_as_a_secret_is_masked_on_that_persons_connection_alone() {
     let mock = Mock::http(HANDSHAKE);
     let gateway = Setup::new()

@@ -34,6 +34,30 @@ async fn a_search_finds_names_first_and_nothing_that_rules_hide() {
 }
 
 #[tokio::test]
+async fn a_word_that_is_half_typed_finds_names_first_and_nothing_that_rules_hide() {
+    let rule = "[[policy.rules]]\ntools = ['a/drop']\nusers = ['alice']\naction = 'deny'";
+    let gateway = gateway_with(&described(), rule).await;
+    assert_eq!(names(&gateway, BOB, "search=Parr").await, ["parrot", "echo", "drop"]);
+    assert_eq!(names(&gateway, ALICE, "search=arro").await, ["parrot", "echo"]);
+    assert_eq!(names(&gateway, BOB, "search=parrot+dr").await, ["drop", "parrot", "echo"]);
+    assert!(names(&gateway, BOB, "search=parr&server=b").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_profile_with_search_costs_what_its_list_does() {
+    let profile = "[search]\nmodel = false\n[profiles.few]\nmode = 'search'\nlisted = ['a/echo']";
+    let gateway = gateway_with(&described(), profile).await;
+    let client = crate::large_results::at(&gateway, "few", ALICE, STATELESS).await;
+    let list = client.list(List::Tools).await;
+    let tokens: Vec<_> = list.iter().map(|tool| tool.to_string().len().div_ceil(4)).collect();
+    let server = json!({"name": "a", "tool_count": 3, "tokens": tokens[3], "switched_off": false});
+    assert_eq!(
+        gateway.api(ALICE).get("/offer?profile=few").await,
+        json!({"servers": [server], "listed_count": 4, "tokens": tokens.iter().sum::<usize>()})
+    );
+}
+
+#[tokio::test]
 async fn a_server_costs_a_token_for_four_bytes_until_it_is_switched_off() {
     let gateway = gateway_with(&described(), "").await;
     let alice = gateway.api(ALICE);

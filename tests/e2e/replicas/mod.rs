@@ -4,6 +4,7 @@ mod console;
 mod failover;
 mod large_results;
 mod routing;
+mod search;
 mod sessions;
 mod state;
 mod traces;
@@ -27,6 +28,7 @@ impl Cluster {
         Self::with(count, "").await
     }
 
+    /// `own_settings` ends the config, so tables may follow in it.
     async fn with(count: usize, own_settings: &'static str) -> Self {
         let gate = Gate::new();
         let own = tools(Mock::stdio(HANDSHAKE), &gate);

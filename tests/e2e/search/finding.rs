@@ -66,5 +66,50 @@ async fn the_commands_search_too_and_say_how() {
     let printed = shell.run(&["tools", "upload", "commit", "--profile", "lean"]).await;
     assert_eq!(printed.stdout, format!("mcp__git__{entry}"), "{printed:?}");
     assert_eq!(shell.run(&["tools", "upload", "--url", &git.url()]).await.stdout, entry);
+    // Only the schema says that this is text, and that it goes in a header too.
+    let printed = shell.run(&["call", PUSH, "branch=12", "--profile", "lean"]).await;
+    assert_eq!(printed.stdout, "12\n", "{printed:?}");
+    let wrapped = ["call", "call_tool", "name=mcp__git__push", "arguments=1", "--profile", "lean"];
+    let printed = shell.run(&wrapped).await;
+    assert!(printed.stdout.contains("push(branch*") && printed.stderr.is_empty(), "{printed:?}");
     assert_mentions(&shell.run(&["servers"]).await.stdout, &["Search is lexical"]);
+}
+
+#[tokio::test]
+async fn the_text_has_the_schemas_that_an_argument_refers_to() {
+    let schema = r##"{"type":"object","properties":{"pet":{"anyOf":[{"$ref":"#/$defs/Pet"},{"type":"null"}]}},"$defs":{
+        "Unused":{"type":"string"},
+        "Collar":{"properties":{"size":{"type":"integer"}}},
+        "Pet":{"properties":{"collar":{"$ref":"#/$defs/Collar"},"mother":{"$ref":"#/$defs/Pet"}}}
+    }}"##;
+    let git =
+        git(HANDSHAKE).add(List::Tools, format!(r#"{{"name":"adopt","inputSchema":{schema}}}"#));
+    let gateway = lexical(&git, "").start().await;
+    let client = lean(&gateway, ALICE, STATELESS).await;
+    let text = client.call("find_tools", json!({"query": "adopt"})).await.text();
+    let lines: Vec<_> = text.lines().skip(1).map(|it| it.split_once(": ").unwrap().0).collect();
+    assert_eq!(lines, ["  pet", "  #/$defs/Pet", "  #/$defs/Collar"]);
+    assert_mentions(&text, &[r#""size":{"type":"integer"}"#]);
+}
+
+#[tokio::test]
+async fn a_long_description_is_whole_when_its_tool_is_asked_for_by_name() {
+    let mut tool = read_only("think");
+    tool["description"] = format!("{}finally", "step ".repeat(200)).into();
+    let gateway = lexical(&git(HANDSHAKE).add(List::Tools, tool), "").start().await;
+    let client = lean(&gateway, ALICE, STATELESS).await;
+    let text = async |query| client.call("find_tools", json!({"query": query})).await.text();
+    let cut = text("think").await;
+    assert!(!cut.contains("finally") && cut.ends_with("search for the tool's name."), "{cut}");
+    let whole = text("mcp__git__think").await;
+    assert!(whole.contains("finally") && !whole.contains("[…]"), "{whole}");
+}
+
+#[tokio::test]
+async fn any_search_of_a_server_that_needs_an_account_finds_the_way_to_connect() {
+    let mock = Mock::http(HANDSHAKE);
+    let setup = lexical(&git(HANDSHAKE), "");
+    let gateway = setup.server_with("a", &mock, crate::accounts::own_account(&mock)).start().await;
+    let client = lean(&gateway, ALICE, STATELESS).await;
+    assert_eq!(found(&client, json!({"query": "echo", "server": "a"})).await, ["mcp__a__connect"]);
 }

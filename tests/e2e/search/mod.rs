@@ -3,6 +3,7 @@
 mod calling;
 mod finding;
 mod model;
+mod tiny;
 
 use serde_json::{Value, json};
 use testkit::{
@@ -15,6 +16,7 @@ use crate::{
 };
 
 const PROFILE: &str = "[profiles.lean]\nmode = 'search'";
+const NO_MODEL: &str = "[search]\nmodel = false";
 const OWN: [&str; 3] = ["find_tools", "call_tool", "call_read_only_tool"];
 const PUSH: &str = "mcp__git__push";
 const STATUS: &str = "mcp__git__status";
@@ -41,15 +43,15 @@ fn git(revision: Revision) -> Mock {
 /// `more` continues the profile's table.
 fn lexical(git: &Mock, more: &str) -> Setup {
     let setup = Setup::new().server_with("git", git, "trusted = true");
-    setup.table("[search]\nmodel = false").table(PROFILE).table(more)
+    setup.table(NO_MODEL).table(PROFILE).table(more)
 }
 
-async fn lean(gateway: &Gateway, key: &str, era: Revision) -> Client {
+pub async fn lean(gateway: &Gateway, key: &str, era: Revision) -> Client {
     let client = Client::new(&gateway.url("/mcp/lean"), key, era);
     client.capable_of(json!({"elicitation": {}})).connect().await
 }
 
-async fn found(client: &Client, arguments: Value) -> Vec<Value> {
+pub async fn found(client: &Client, arguments: Value) -> Vec<Value> {
     let reply = client.call("find_tools", arguments).await;
     let tools = reply.result()["structuredContent"]["tools"].as_array().unwrap();
     tools.iter().map(|tool| tool["name"].clone()).collect()

@@ -34,10 +34,15 @@ async fn offer(gateway: State, user: User, Query(query): Query<InProfile>) -> Re
     let caller = user.caller_in(&gateway, query.profile.as_deref())?;
     let (tools, setup) = (gateway.offered_tools(&caller).await, gateway.setup());
     let mut sums = HashMap::<_, (usize, usize)>::new();
+    let mut list: Vec<_> = tools.own_definitions().map(|it| tokens(&it.to_json())).collect();
     for tool in tools.iter() {
         let (count, total) = sums.entry(tool.server()).or_default();
         *count += 1;
-        *total += tokens(&tool.definition().to_json());
+        if tool.is_listed() {
+            let tokens = tokens(&tool.definition().to_json());
+            *total += tokens;
+            list.push(tokens);
+        }
     }
     // A confined key cannot lift a veto, and must not learn of servers beyond its profiles.
     let vetoes = setup.switches.iter().filter(|it| !it.enabled && is_own(it, &user));
@@ -47,7 +52,8 @@ async fn offer(gateway: State, user: User, Query(query): Query<InProfile>) -> Re
         let switched_off = vetoes.iter().any(|veto| veto.server == server.name);
         OfferedServer { name: server.name.clone(), tool_count, tokens, switched_off }
     });
-    Ok(Json(Offer { servers: servers.filter(|it| it.tool_count > 0 || it.switched_off).collect() }))
+    let servers = servers.filter(|it| it.tool_count > 0 || it.switched_off).collect();
+    Ok(Json(Offer { servers, listed_count: list.len(), tokens: list.iter().sum() }))
 }
 
 async fn list(gateway: State, user: User, Query(query): Query<ToolQuery>) -> Result<Json<Tools>> {

@@ -8,13 +8,17 @@ use serde_json::{Map, Value, value::RawValue};
 pub struct Offer {
     /// In config order: those that offer the caller a tool, or that the caller has switched off.
     pub servers: Vec<OfferedServer>,
+    /// The tools in `tools/list`: with the gateway's own, and without those that only a search finds.
+    pub listed_count: usize,
+    /// An estimate: one for every four bytes of their definitions.
+    pub tokens: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OfferedServer {
     pub name: String,
     pub tool_count: usize,
-    /// An estimate: one for every four bytes of its tools' definitions.
+    /// An estimate: one for every four bytes of its definitions in `tools/list`.
     pub tokens: usize,
     /// By the caller, for themselves.
     pub switched_off: bool,
@@ -26,7 +30,7 @@ pub struct ToolQuery {
     /// By default `/mcp` itself.
     pub profile: Option<String>,
     pub server: Option<String>,
-    /// Keeps the 100 best matches, best first, as `find_tools` ranks them.
+    /// Keeps the 100 best matches, best first, as `find_tools` ranks them. Parts of words match too.
     pub search: String,
     pub offset: usize,
     /// By default 100, and at most 1,000.

@@ -32,7 +32,12 @@ impl OfferedTools {
         Some(OfferedTool { catalogue: &self.0, exposed: self.0.find(ListKind::Tools, name)? })
     }
 
-    /// The best matches first, as `find_tools` ranks them.
+    /// The gateway's own tools, as their list has them.
+    pub fn own_definitions(&self) -> impl Iterator<Item = Object> {
+        self.0.own_definitions(ListKind::Tools)
+    }
+
+    /// The best matches first, as `find_tools` ranks them, unless a word is only half typed.
     pub async fn search(
         &self,
         gateway: &Gateway,
@@ -41,7 +46,8 @@ impl OfferedTools {
         limit: usize,
     ) -> Vec<OfferedTool<'_>> {
         let (catalogue, tools) = (&*self.0, self.0.entries(ListKind::Tools));
-        let found = gateway.search(&self.0, Query { text, server, limit }).await;
+        let query = Query { text, server, limit, may_be_unfinished: true };
+        let found = gateway.search(&self.0, query).await;
         found.into_iter().map(|at| OfferedTool { catalogue, exposed: &tools[at] }).collect()
     }
 }
@@ -57,6 +63,10 @@ impl<'a> OfferedTool<'a> {
 
     pub fn server(self) -> &'a str {
         self.catalogue.server_of(self.exposed)
+    }
+
+    pub fn is_listed(self) -> bool {
+        self.catalogue.lists(self.exposed)
     }
 
     pub fn definition(self) -> Object {

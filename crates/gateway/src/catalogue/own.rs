@@ -9,6 +9,8 @@ const FIND_SCHEMA: &str = r#"{"type":"object","properties":{"query":{"type":"str
 const CALL_SCHEMA: &str = r#"{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object","additionalProperties":true}},"required":["name"]}"#;
 const READ_SCHEMA: &str = r#"{"type":"object","properties":{"handle":{"type":"string"},"offset":{"type":"integer","description":"The byte to start at"},"pattern":{"type":"string","description":"A regular expression; (?i) ignores case. Returns only the lines that match, each after its offset"}},"required":["handle"]}"#;
 const READ_ONLY: Json = Json::from_static(r#"{"readOnlyHint":true}"#);
+/// Or an MCP App could reach through a wrapper the tools that are for the model alone.
+const NOT_FOR_APPS: Json = Json::from_static(r#"{"ui":{"visibility":["model"]}}"#);
 
 impl Catalogue {
     /// The gateway's own tool that a call's params name, if the caller's profile has it.
@@ -24,10 +26,11 @@ impl Catalogue {
 
     /// The entries that a client's list has. The others can still be called.
     pub(super) fn listed(&self, kind: ListKind) -> impl Iterator<Item = &Exposed> {
-        let profile = self.profile.as_ref().filter(move |_| kind == ListKind::Tools);
-        self.entries(kind).iter().filter(move |tool| {
-            profile.is_none_or(|it| it.lists(self.server_of(tool), &tool.entry.name))
-        })
+        self.entries(kind).iter().filter(move |it| kind != ListKind::Tools || self.lists(it))
+    }
+
+    pub(super) fn lists(&self, tool: &Exposed) -> bool {
+        self.profile.as_ref().is_none_or(|it| it.lists(self.server_of(tool), &tool.entry.name))
     }
 
     /// What a list has before those.
@@ -55,10 +58,12 @@ impl Catalogue {
                 define("Reads on in a result that was cut short, or searches it.", READ_SCHEMA)
                     .with("annotations", READ_ONLY)
             }
-            OwnTool::Call => define("Calls a tool that find_tools returned.", CALL_SCHEMA),
+            OwnTool::Call => define("Calls a tool that find_tools returned.", CALL_SCHEMA)
+                .with("_meta", NOT_FOR_APPS),
             OwnTool::CallReadOnly => {
                 define("Calls a tool that find_tools marked read-only.", CALL_SCHEMA)
                     .with("annotations", READ_ONLY)
+                    .with("_meta", NOT_FOR_APPS)
             }
         }
     }

@@ -69,6 +69,11 @@ impl Results {
         Some(handle)
     }
 
+    /// What counts against `limits.kept_results`.
+    pub fn bytes(&self) -> usize {
+        self.0.lock().bytes
+    }
+
     /// Finding a text starts its time afresh.
     pub fn find(&self, caller: &Caller, handle: &str, limits: &Limits) -> Option<(Arc<str>, Turn)> {
         let mut shelves = self.0.lock();

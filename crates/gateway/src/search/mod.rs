@@ -2,6 +2,7 @@
 //! other tools than theirs. All the work is done off the threads that serve calls.
 
 mod download;
+mod fragments;
 mod model;
 
 use std::{sync::Arc, time::Duration};
@@ -27,6 +28,8 @@ pub struct Query {
     pub text: String,
     pub server: Option<String>,
     pub limit: usize,
+    /// Whether a person is typing it.
+    pub may_be_unfinished: bool,
 }
 
 pub struct Searcher {
@@ -91,12 +94,21 @@ fn rank(catalogue: &Catalogue, model: Option<&Model>, query: &Query) -> Vec<usiz
     };
     let model = model.filter(|_| index.is_embedded());
     let mut found = index.search(&query.text, model, query.limit, allow);
-    let named = catalogue.position(ListKind::Tools, query.text.trim());
-    if let Some(named) = named.filter(|at| allow(*at)) {
-        found.retain(|at| *at != named);
-        found.insert(0, named);
+    let mut put_first = |mut first: Vec<usize>| {
+        first.truncate(query.limit);
+        found.retain(|at| !first.contains(at));
+        found.splice(..0, first);
         found.truncate(query.limit);
+    };
+    if query.may_be_unfinished {
+        put_first(fragments::holders(tools, &query.text, allow));
     }
+    // Whatever is wanted of a server, the way to it is to connect one's account.
+    if source.flatten().is_some_and(|it| catalogue.sources[it].is_unconnected()) {
+        put_first((0..tools.len()).filter(|at| allow(*at)).collect());
+    }
+    let named = catalogue.position(ListKind::Tools, query.text.trim());
+    put_first(named.into_iter().filter(|at| allow(*at)).collect());
     found
 }
 

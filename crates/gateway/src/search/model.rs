@@ -78,6 +78,8 @@ impl Gateway {
             }
             tokio::time::sleep(RETRY).await;
         };
+        // Having read no tools yet must not pass for having read them all.
+        self.started.cancelled().await;
         let mut changes = self.catalogues.watch();
         loop {
             let whole = self.catalogues.whole();

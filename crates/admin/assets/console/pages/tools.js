@@ -50,7 +50,7 @@ async function toolList(query, signal) {
 function group(server, isOpen, control, signal) {
   const place = h("div");
   const fill = latest(place, signal, async (until) => (await toolList({ server: server.name }, until)).nodes);
-  const cost = `${count(server.tool_count, "tool")} · about ${count(server.tokens, "token")}`;
+  const cost = `${count(server.tool_count, "tool")} · ${server.tokens ? `about ${count(server.tokens, "token")}` : "found by search"}`;
   const details = h(
     "details",
     { open: isOpen && !server.switched_off },
@@ -89,12 +89,11 @@ export default async function ({ root, path, signal }) {
 
   /** @param {AbortSignal} until */
   async function byServer(until) {
-    /** @type {Server[]} */
-    const servers = (await get(`/offer?${inProfile()}`, until)).servers;
-    /** @param {"tool_count" | "tokens"} figure */
-    const sum = (figure) => servers.reduce((sum, server) => sum + server[figure], 0);
-    const tools = sum("tool_count");
-    tally.textContent = servers.length ? `${count(tools, "tool")}, whose definitions cost about ${count(sum("tokens"), "token")}` : "";
+    /** @type {{servers: Server[], listed_count: number, tokens: number}} */
+    const { servers, listed_count, tokens } = await get(`/offer?${inProfile()}`, until);
+    const tools = servers.reduce((sum, server) => sum + server.tool_count, 0);
+    const list = listed_count === tools ? "" : `. Your apps load a list of ${listed_count}`;
+    tally.textContent = servers.length ? `${count(tools, "tool")}${list}, whose definitions cost about ${count(tokens, "token")}` : "";
     if (!servers.length) return [empty("You have no tools here yet", "Ask an admin to add a server, or to let you use one.")];
     return [
       ...servers.map((it) => group(it, opened.get(it.name) ?? tools <= PAGE, !confined && ownSwitch(it), until)),

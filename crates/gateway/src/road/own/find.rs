@@ -1,21 +1,16 @@
 //! `find_tools`.
 
-use wire::{
-    Json, ListKind, Object,
-    schema::{self, Parameter},
-};
+use wire::{Json, ListKind, Object};
 
-use super::{Mistake, OwnCall, text_result};
+use super::{Mistake, OwnCall, entry, text_result};
 use crate::{
-    catalogue::{Catalogue, Exposed},
+    catalogue::Catalogue,
+    control::on_disk,
     search::{LONGEST_QUERY, Query},
 };
 
 const DEFAULT_LIMIT: usize = 5;
 const HIGHEST_LIMIT: usize = 50;
-/// In characters, and only in the text: `structuredContent` has all of it.
-const DESCRIPTION_LENGTH: usize = 600;
-const PARAMETER_LENGTH: usize = 160;
 
 impl OwnCall {
     pub(super) async fn find_tools(&self, arguments: &Object) -> Result<Object, Mistake> {
@@ -28,17 +23,35 @@ impl OwnCall {
                 return Err(Mistake::Other(format!("Unknown server. The servers are: {servers}.")));
             }
         }
+        let named = catalogue.position(ListKind::Tools, query.text.trim());
         let found = self.gateway.search(&catalogue, query).await;
-        let tools = catalogue.entries(ListKind::Tools);
-        let (texts, tools): (Vec<_>, Vec<_>) =
-            found.into_iter().map(|at| present(&catalogue, &tools[at])).unzip();
-        let text = match texts.is_empty() {
-            true => "No tool matches. Try other words.".into(),
-            false => texts.join("\n\n"),
-        };
-        let structured = Object::new().with("tools", Json::array(tools));
-        Ok(text_result(text).with("structuredContent", structured))
+        let turn = self.gateway.searcher.turn().await;
+        Ok(on_disk(move || {
+            let _turn = turn;
+            present(&catalogue, &found, named)
+        })
+        .await)
     }
+}
+
+/// The tool that the query names has none of its text cut.
+fn present(catalogue: &Catalogue, found: &[usize], named: Option<usize>) -> Object {
+    let (mut texts, mut tools) = (Vec::new(), Vec::new());
+    for &at in found {
+        let tool = &catalogue.entries(ListKind::Tools)[at];
+        let mut definition = catalogue.definition(ListKind::Tools, tool);
+        texts.push(entry::text(&definition, tool.entry.is_read_only, named == Some(at)));
+        definition.retain(|key| matches!(key, "name" | "description" | "inputSchema"));
+        definition.set("server", catalogue.server_of(tool));
+        tools.push(definition.with("readOnly", tool.entry.is_read_only));
+    }
+    if texts.is_empty() {
+        texts.push("No tool matches. Try other words.".into());
+    } else if texts.iter().any(|text| text.contains(entry::CUT)) {
+        texts.push(format!("To read what {} leaves out, search for the tool's name.", entry::CUT));
+    }
+    let structured = Object::new().with("tools", Json::array(tools));
+    text_result(texts.join("\n\n")).with("structuredContent", structured)
 }
 
 fn read(arguments: &Object) -> Result<Query, &'static str> {
@@ -58,41 +71,6 @@ fn read(arguments: &Object) -> Result<Query, &'static str> {
         text: text.into(),
         limit: limit.transpose()?.unwrap_or(DEFAULT_LIMIT),
         server: server.transpose()?.filter(|server| !server.is_empty()),
+        may_be_unfinished: false,
     })
-}
-
-/// A tool as text, and as data.
-fn present(catalogue: &Catalogue, tool: &Exposed) -> (String, Object) {
-    let mut definition = catalogue.definition(ListKind::Tools, tool);
-    let mut lines = vec![schema::shape(&definition)];
-    if tool.entry.is_read_only {
-        lines[0].push_str(" [read-only]");
-    }
-    lines.extend(definition.str("description").map(|text| one_line(&text, DESCRIPTION_LENGTH)));
-    let properties = definition.get("inputSchema").and_then(|it| it.at(&["properties"])?.object());
-    for Parameter { name, description, .. } in schema::parameters(&definition) {
-        // A shape says only `object`, which is too little to write one.
-        let nested = properties.as_ref().and_then(|all| all.get(&name)).filter(|schema| {
-            schema.at(&["properties"]).or_else(|| schema.at(&["items", "properties"])).is_some()
-        });
-        let about = match nested {
-            Some(schema) => schema.to_string().replace(['\n', '\r'], " "),
-            None => one_line(&description, PARAMETER_LENGTH),
-        };
-        if !about.is_empty() {
-            lines.push(format!("{}: {about}", one_line(&name, PARAMETER_LENGTH)));
-        }
-    }
-    definition.retain(|key| matches!(key, "name" | "description" | "inputSchema"));
-    definition.set("server", catalogue.server_of(tool));
-    (lines.join("\n  "), definition.with("readOnly", tool.entry.is_read_only))
-}
-
-/// On one line, a description cannot pass for another tool's entry.
-fn one_line(text: &str, length: usize) -> String {
-    let line = text.split_whitespace().take(length).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(length) {
-        Some((end, _)) => format!("{}...", &line[..end]),
-        None => line,
-    }
 }

@@ -1,13 +1,15 @@
 //! Calls that the gateway answers itself. They count against the caller's share and leave an audit
 //! row, as any other does.
 
+mod entry;
 mod find;
 mod read;
 mod wrapped;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use policy::OwnTool;
+use store::audit;
 use wire::{
     Json, Object,
     call::{Call, Failure, FailureKind, Outcome, Ran, task::Support},
@@ -15,8 +17,12 @@ use wire::{
 };
 pub(super) use wrapped::unwrap;
 
-use super::{LiveCall, Record, Route, RouteError, resolve, tasks};
-use crate::{Caller, Gateway, catalogue::Catalogue, content::text_block};
+use super::{LiveCall, Record, Route, RouteError, mask, resolve, tasks};
+use crate::{
+    Caller, Gateway,
+    catalogue::{Catalogue, Source},
+    content::text_block,
+};
 
 pub struct OwnCall {
     gateway: Arc<Gateway>,
@@ -25,6 +31,20 @@ pub struct OwnCall {
     /// Or what is wrong with them.
     arguments: Result<Object, String>,
     pub(super) record: Record,
+}
+
+/// Counts a call when it is dropped, so that a cancelled one is counted too.
+struct Count {
+    gateway: Arc<Gateway>,
+    tool: OwnTool,
+    started: Instant,
+    outcome: audit::Outcome,
+}
+
+impl Drop for Count {
+    fn drop(&mut self) {
+        self.gateway.own_tallies.add(self.tool, self.outcome, self.started.elapsed());
+    }
 }
 
 /// Why one of the gateway's tools gives no result, in words for the model.
@@ -78,10 +98,33 @@ fn arguments(params: &Object) -> Result<Object, RouteError> {
 impl OwnCall {
     pub(super) fn start(mut self) -> LiveCall {
         LiveCall::new(None, self.caller.credential.clone(), move |_| async move {
-            let outcome = self.run().await.map_or_else(Outcome::from, Outcome::Result);
-            self.record.end(&outcome);
+            let mut count = Count {
+                gateway: self.gateway.clone(),
+                tool: self.tool,
+                started: Instant::now(),
+                outcome: audit::Outcome::Cancelled,
+            };
+            let answer = self.run().await;
+            count.outcome = match &answer {
+                Ok(result) if result.is_true("isError") => audit::Outcome::ToolError,
+                Ok(_) => audit::Outcome::Ok,
+                Err(_) => audit::Outcome::Failed,
+            };
+            let outcome = answer.map_or_else(Outcome::from, Outcome::Result);
+            self.record.end(&self.for_the_trail(outcome.clone()));
             outcome
         })
+    }
+
+    /// A part of a result may come from any server, and repeat the secret that the caller gave it.
+    fn for_the_trail(&self, mut outcome: Outcome) -> Outcome {
+        if self.gateway.config().audit.results {
+            let catalogue = self.gateway.catalogue(&self.caller);
+            for secrets in catalogue.sources.iter().filter_map(Source::own_secrets) {
+                mask::outcome(secrets, &mut outcome);
+            }
+        }
+        outcome
     }
 
     async fn run(&mut self) -> Result<Object, Failure> {

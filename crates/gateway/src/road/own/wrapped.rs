@@ -57,11 +57,15 @@ impl Gateway {
             Err(error) => error,
         };
         let catalogue = self.catalogue(caller);
-        let text = match catalogue.find(ListKind::Tools, &name) {
-            Some(tool) => {
+        let tool = catalogue.find(ListKind::Tools, &name).filter(|it| it.entry.is_for_models);
+        // Comparing names takes time, so it counts against the caller's share.
+        let place = self.load.unrouted_call(caller.user(), &catalogue.config.limits);
+        let text = match (tool, place) {
+            (Some(tool), _) => {
                 format!("{error}. {}", usage(&catalogue.definition(ListKind::Tools, tool)))
             }
-            None => {
+            (None, None) => format!("Unknown tool: {name}."),
+            (None, Some(_place)) => {
                 let turn = self.searcher.turn().await;
                 on_disk(move || {
                     let _turn = turn;
