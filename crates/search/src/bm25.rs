@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::{
     Document,
-    words::{terms, words},
+    words::{terms, whole_term, words},
 };
 
 // The textbook constants, which are also Lucene's.
@@ -67,24 +67,32 @@ impl Bm25 {
         }
     }
 
-    /// Every document's score, as a share of the most that this query could score: from 0, when
-    /// they have no term in common, to 1.
+    /// Every document's score, which is 0 when they have no term in common. A term adds at most 1, and
+    /// the rarest add nearly that however many documents there are, so scores have one scale.
     pub(crate) fn scores(&self, query: &str) -> Vec<f32> {
         let asked: BTreeSet<String> = words(query).flat_map(terms).collect();
-        let postings = |term| self.terms.get(term).map_or(&[][..], |&id| &self.postings[id]);
-        let most: f32 = asked.iter().map(|term| self.rarity(postings(term))).sum();
         let mut scores = vec![0.0; self.documents];
-        for postings in asked.iter().map(postings) {
-            let share = self.rarity(postings) / most;
+        for postings in asked.iter().map(|term| self.postings(term)) {
+            let rarity = self.rarity(postings.len()) / self.rarity(0);
             for posting in postings {
-                scores[posting.document as usize] += share * posting.weight;
+                scores[posting.document as usize] += rarity * posting.weight;
             }
         }
         scores
     }
 
-    fn rarity(&self, postings: &[Posting]) -> f32 {
-        let (all, with_term) = (self.documents as f32, postings.len() as f32);
+    /// The documents that have this word whole, and not only its parts.
+    pub(crate) fn having(&self, word: &str) -> impl Iterator<Item = usize> {
+        let postings = whole_term(word).map_or(&[][..], |term| self.postings(&term));
+        postings.iter().map(|posting| posting.document as usize)
+    }
+
+    fn postings(&self, term: &str) -> &[Posting] {
+        self.terms.get(term).map_or(&[], |&id| &self.postings[id])
+    }
+
+    fn rarity(&self, with_term: usize) -> f32 {
+        let (all, with_term) = (self.documents as f32, with_term as f32);
         ((all - with_term + 0.5) / (with_term + 0.5)).ln_1p()
     }
 }

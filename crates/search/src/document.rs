@@ -19,6 +19,13 @@ pub struct Document {
     pub parameters: Vec<(String, String)>,
 }
 
+/// What the model reads of a tool, or what it makes of that.
+pub(crate) struct Reading<T> {
+    pub(crate) name: T,
+    /// The name and the description.
+    pub(crate) whole: T,
+}
+
 impl Document {
     pub(crate) fn server(&self) -> &str {
         start(&self.server, SHORT_TEXT)
@@ -32,11 +39,12 @@ impl Document {
         start(&self.description, LONG_TEXT)
     }
 
-    /// What the model reads. The server's name and the parameters are left to BM25, because they
-    /// are much alike across a server's tools, and would blur what sets each apart.
-    pub(crate) fn sentence(&self) -> String {
-        let name: Vec<_> = words(self.name()).flat_map(parts).collect();
-        start(&format!("{}: {}", name.join(" "), self.description()), EMBEDDED_TEXT).into()
+    /// The server's name and the parameters are left to BM25, because they are much alike across
+    /// a server's tools, and would blur what sets each apart.
+    pub(crate) fn reading(&self) -> Reading<String> {
+        let name = words(self.name()).flat_map(parts).collect::<Vec<_>>().join(" ");
+        let whole = start(&format!("{name}: {}", self.description()), EMBEDDED_TEXT).into();
+        Reading { name, whole }
     }
 
     /// The parameters' names and descriptions in turn.

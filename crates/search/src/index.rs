@@ -1,32 +1,52 @@
 //! One ranking over a fixed list of tools.
 
-use std::sync::OnceLock;
+use std::{collections::HashMap, sync::OnceLock};
 
 use crate::{
     Document, Model,
     bm25::Bm25,
-    document::bounded_query,
+    document::{Reading, bounded_query},
     model::{Embedding, similarity},
     words::words,
 };
 
+/// What a rare word in common adds to a cosine, at most. Recall is much the same from 1/6 to 1/3.
+const WORD_WEIGHT: f32 = 0.25;
+
 pub struct Index {
     bm25: Bm25,
-    sentences: Vec<String>,
+    /// The documents of each name, in lower case.
+    named: HashMap<String, Vec<usize>>,
+    readings: Vec<Reading<String>>,
     embedded: OnceLock<Embedded>,
 }
 
 struct Embedded {
     model: u64,
-    embeddings: Vec<Embedding>,
+    embeddings: Vec<Reading<Embedding>>,
+}
+
+/// Outranks any score, since the model makes little of an identifier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exactness {
+    None,
+    /// The query is one word, and the document has it.
+    Word,
+    /// The query is the document's name.
+    Name,
 }
 
 impl Index {
     /// Ready at once, to search by words.
     pub fn new(documents: Vec<Document>) -> Self {
+        let mut named = HashMap::<_, Vec<_>>::new();
+        for (at, document) in documents.iter().enumerate() {
+            named.entry(document.name().to_lowercase()).or_default().push(at);
+        }
         Self {
             bm25: Bm25::new(&documents),
-            sentences: documents.iter().map(Document::sentence).collect(),
+            named,
+            readings: documents.iter().map(Document::reading).collect(),
             embedded: OnceLock::new(),
         }
     }
@@ -37,8 +57,13 @@ impl Index {
         if self.is_embedded() {
             return;
         }
-        let embed = |sentence: &String| go_on().then(|| model.embed_definition(sentence));
-        if let Some(embeddings) = self.sentences.iter().map(embed).collect() {
+        let embed = |Reading { name, whole }: &Reading<String>| {
+            go_on().then(|| Reading {
+                name: model.embed_definition(name),
+                whole: model.embed_definition(whole),
+            })
+        };
+        if let Some(embeddings) = self.readings.iter().map(embed).collect() {
             self.embedded.get_or_init(|| Embedded { model: model.id(), embeddings });
         }
     }
@@ -49,9 +74,8 @@ impl Index {
 
     /// The positions of the best documents that `allow` accepts, best first.
     ///
-    /// With the model that embedded this index, a score is the sum of two that are each at most 1:
-    /// BM25's share, and the cosine. A stray word in common so counts for little, and a query that
-    /// a tool matches word for word counts for much. Otherwise only documents that share a word are found.
+    /// With the model that embedded this index, a score is nearness in meaning plus a little for each
+    /// word in common. Otherwise only documents that share a word are found.
     pub fn search(
         &self,
         query: &str,
@@ -63,28 +87,66 @@ impl Index {
         if words(query).next().is_none() {
             return Vec::new();
         }
+        let exactness = self.exactness(query);
         let scores = self.bm25.scores(query).into_iter().enumerate();
         let scored = match model.zip(self.embedded.get()) {
             Some((model, embedded)) if embedded.model == model.id() => {
                 let asked = model.embed_query(query);
                 let add = |(at, score): (usize, f32)| {
-                    (at, score + similarity(&asked, &embedded.embeddings[at]))
+                    (at, WORD_WEIGHT * score + nearness(&asked, &embedded.embeddings[at]))
                 };
                 scores.filter(|&(at, _)| allow(at)).map(add).collect()
             }
-            _ => scores.filter(|&(at, score)| score > 0.0 && allow(at)).collect(),
+            _ => scores
+                .filter(|&(at, score)| {
+                    (score > 0.0 || exactness[at] > Exactness::None) && allow(at)
+                })
+                .collect(),
         };
-        best(scored, limit)
+        best(scored, &exactness, limit)
+    }
+
+    fn exactness(&self, query: &str) -> Vec<Exactness> {
+        let mut exactness = vec![Exactness::None; self.readings.len()];
+        let mut words = words(query);
+        if let (Some(word), None) = (words.next(), words.next()) {
+            self.bm25.having(word).for_each(|at| exactness[at] = Exactness::Word);
+        }
+        for &at in self.named.get(&query.trim().to_lowercase()).into_iter().flatten() {
+            exactness[at] = Exactness::Name;
+        }
+        exactness
     }
 }
 
+/// A long description can drown a telling name, so a name that is nearer counts for half.
+/// One that is further does not count, since many names say nothing.
+fn nearness(asked: &Embedding, tool: &Reading<Embedding>) -> f32 {
+    let whole = similarity(asked, &tool.whole);
+    whole.max(whole.midpoint(similarity(asked, &tool.name)))
+}
+
 /// Ties go to the earlier document.
-fn best(mut scored: Vec<(usize, f32)>, limit: usize) -> Vec<usize> {
-    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+fn best(mut scored: Vec<(usize, f32)>, exactness: &[Exactness], limit: usize) -> Vec<usize> {
+    let order = |a: &(usize, f32), b: &(usize, f32)| {
+        exactness[b.0].cmp(&exactness[a.0]).then(b.1.total_cmp(&a.1)).then(a.0.cmp(&b.0))
+    };
     if limit < scored.len() {
         scored.select_nth_unstable_by(limit, order);
         scored.truncate(limit);
     }
     scored.sort_unstable_by(order);
     scored.into_iter().map(|(at, _)| at).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Embedding, Reading, nearness};
+
+    #[test]
+    fn a_name_can_lift_a_tool_and_never_lowers_it() {
+        let (near, far) = (Embedding::from([1.0, 0.0]), Embedding::from([0.0, 1.0]));
+        assert_eq!(nearness(&near, &Reading { name: near.clone(), whole: far.clone() }), 0.5);
+        assert_eq!(nearness(&near, &Reading { name: far, whole: near.clone() }), 1.0);
+    }
 }

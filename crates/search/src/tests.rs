@@ -1,6 +1,6 @@
 use std::cell::Cell;
 
-use crate::{Document, Index, model::tests::tiny};
+use crate::{Document, Index, bm25::Bm25, model::tests::tiny};
 
 fn tool(server: &str, name: &str, description: &str) -> Document {
     Document {
@@ -41,7 +41,7 @@ fn a_name_outranks_a_description_and_a_rare_word_a_common_one() {
         tool("s", "move", "copy"),
         tool("s", "zip", "pack"),
     ]);
-    assert_eq!(by_words(&index, "move"), [1, 0]);
+    assert_eq!(by_words(&index, "moving"), [1, 0]);
     assert_eq!(by_words(&index, "move zip"), [2, 1, 0]);
 }
 
@@ -82,7 +82,41 @@ fn words_decide_between_tools_that_mean_the_same() {
     let (index, model) =
         (Index::new(vec![tool("a", "car", ""), tool("b", "automobile", "")]), tiny());
     index.embed(&model, || true);
-    assert_eq!(index.search("automobile", Some(&model), 2, |_| true), [1, 0]);
+    assert_eq!(index.search("automobile rain", Some(&model), 2, |_| true), [1, 0]);
+}
+
+#[test]
+fn other_words_of_a_query_do_not_dilute_a_match() {
+    let bm25 = Bm25::new(&[tool("a", "car", ""), tool("a", "rain", "")]);
+    let alone = bm25.scores("car");
+    assert!(alone[0] > 0.0 && alone[0] < 1.0, "{alone:?}");
+    assert_eq!(bm25.scores("kindly fetch grandmother's car tomorrow"), alone);
+}
+
+#[test]
+fn a_name_or_an_identifier_finds_its_tool_first() {
+    let parameters = vec![("carFile".into(), "weather ".repeat(50))];
+    let index = Index::new(vec![
+        tool("s", "file_car", "car file, car file"),
+        Document { parameters, ..tool("s", "rain", "") },
+        tool("s", "rain_rain", "rain rain"),
+        tool("s", "Do", ""),
+    ]);
+    let model = tiny();
+    index.embed(&model, || true);
+    for model in [None, Some(&model)] {
+        for (query, first) in [
+            ("car file", 0),
+            ("car_file", 1),
+            ("`carFile`", 1),
+            ("rains", 2),
+            (" Rain ", 1),
+            ("do", 3),
+        ] {
+            assert_eq!(index.search(query, model, 1, |_| true), [first], "{query}");
+        }
+        assert_eq!(index.search("rain", model, 1, |at| at != 1), [2]);
+    }
 }
 
 #[test]

@@ -15,15 +15,22 @@ const STOP_WORDS: &str = "\
     further then once here there when where why how all any both each few more most other some \
     such no nor not only own same so than too very s t can will just don should now";
 
+const JOINERS: [char; 2] = ['_', '-'];
+
 static STOPPED: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
 
-/// Runs of letters and digits.
+/// Runs of letters and digits, and of the marks that join an identifier.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric() && !JOINERS.contains(&c))
+        .filter(|word| word.contains(char::is_alphanumeric))
 }
 
-/// The parts of one word: `getHTTPStatus2` is `get`, `HTTP`, `Status` and `2`.
-pub(crate) fn parts(mut word: &str) -> impl Iterator<Item = &str> {
+/// The parts of one word: `get_HTTPStatus2` is `get`, `HTTP`, `Status` and `2`.
+pub(crate) fn parts(word: &str) -> impl Iterator<Item = &str> {
+    word.split(JOINERS).flat_map(unjoined_parts)
+}
+
+fn unjoined_parts(mut word: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let mut before = word.chars().next()?;
         let boundary = word.char_indices().skip(1).find(|&(at, c)| {
@@ -44,12 +51,15 @@ pub(crate) fn parts(mut word: &str) -> impl Iterator<Item = &str> {
 
 /// A word's terms: those of its parts, and of the whole so that `github` finds `GitHub`.
 pub(crate) fn terms(word: &str) -> impl Iterator<Item = String> {
-    let whole = parts(word).nth(1).map(|_| word);
-    parts(word).chain(whole).filter_map(|part| {
-        let part = part.to_lowercase();
-        (!STOPPED.contains(part.as_str()))
-            .then(|| Stemmer::create(Algorithm::English).stem(&part).into_owned())
-    })
+    let whole = parts(word).nth(1).and_then(|_| whole_term(word));
+    parts(word).filter_map(whole_term).chain(whole)
+}
+
+/// The same for `dry_run`, `dry-run` and `dryRun`. A stop word has none.
+pub(crate) fn whole_term(word: &str) -> Option<String> {
+    let word = word.replace(JOINERS, "").to_lowercase();
+    (!STOPPED.contains(word.as_str()))
+        .then(|| Stemmer::create(Algorithm::English).stem(&word).into_owned())
 }
 
 /// Chinese characters are written without spaces, so each stands as a word.
@@ -73,7 +83,8 @@ mod tests {
 
     #[test]
     fn terms_are_stemmed_and_keep_the_whole_word() {
-        let found: Vec<_> = words("Listing the GitHub branches").flat_map(terms).collect();
-        assert_eq!(found, ["list", "git", "hub", "github", "branch"]);
+        let found: Vec<_> =
+            words("Listing the GitHub branches -- __dry-run").flat_map(terms).collect();
+        assert_eq!(found, ["list", "git", "hub", "github", "branch", "dri", "run", "dryrun"]);
     }
 }

@@ -32,7 +32,8 @@ const WEIGHTS: &str = "model.safetensors";
 const DEFINITION_TOKENS: usize = 128;
 const QUERY_TOKENS: usize = 48;
 
-const CACHED_DEFINITIONS: usize = 32_768;
+/// A tool takes two.
+const CACHED_DEFINITIONS: usize = 65_536;
 
 /// Of length 1, so that a dot product is a cosine.
 pub(crate) type Embedding = Arc<[f32]>;
