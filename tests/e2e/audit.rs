@@ -155,19 +155,39 @@ async fn rows_are_stored_unasked_and_outlive_a_kill() {
 }
 
 #[tokio::test]
+async fn small_blocks_are_merged_unasked_and_their_rows_stay_as_they_were() {
+    let (gateway, _mock) = behind("").await;
+    let mut stored = Vec::new();
+    for user in [ALICE, BOB, ALICE] {
+        gateway.client(user, STATELESS).await.call(ECHO, "{}").await;
+        // Reading stores what waits, so that each row is a block of its own.
+        stored = rows(&gateway, "").await;
+    }
+    // A gateway tidies when it starts, and then each minute.
+    let gateway = gateway.restart().await;
+    let mut database = database(&gateway).await;
+    eventually("one block", async || {
+        let blocks = sqlx::query_scalar::<_, i64>("SELECT row_count FROM audit_blocks");
+        blocks.fetch_all(&mut database).await.unwrap() == [3]
+    })
+    .await;
+    assert_eq!(rows(&gateway, "").await, stored);
+}
+
+#[tokio::test]
 async fn while_the_database_fails_rows_are_kept_and_a_full_queue_holds_calls_back() {
     let (gateway, mock) = behind("[audit]\nqueue = '1KB'\narguments = true").await;
     let alice = gateway.client(ALICE, STATELESS).await;
     let mut database = database(&gateway).await;
     let mut run = async |sql| sqlx::raw_sql(sql).execute(&mut database).await.unwrap();
-    run("ALTER TABLE audit_totals RENAME TO away").await;
+    run("ALTER TABLE audit_writers RENAME TO away").await;
     alice.call(ECHO, json!({"text": "fills the queue ".repeat(100)})).await;
 
     // Its stream opens only after it has waited for some time.
     let mut held = alice.prepare_call(ECHO, "{}").send().await;
     gateway.logs(&["cannot write the audit trail"]).await;
     assert_eq!(mock.calls().len(), 1);
-    run("ALTER TABLE away RENAME TO audit_totals").await;
+    run("ALTER TABLE away RENAME TO audit_writers").await;
     assert_eq!(held.reply().await.text(), "{}");
     assert_eq!(words(&rows(&gateway, "").await, "outcome"), ["ok", "ok"]);
 }
@@ -178,7 +198,7 @@ async fn calls_that_wait_for_a_full_queue_count_as_in_flight() {
         behind("[audit]\nqueue = '1KB'\narguments = true\n[limits]\ncalls_per_user = 1").await;
     let alice = gateway.client(ALICE, STATELESS).await;
     let mut database = database(&gateway).await;
-    sqlx::raw_sql("ALTER TABLE audit_totals RENAME TO away").execute(&mut database).await.unwrap();
+    sqlx::raw_sql("ALTER TABLE audit_writers RENAME TO away").execute(&mut database).await.unwrap();
     alice.call(ECHO, json!({"text": "fills the queue ".repeat(100)})).await;
 
     let _waiting = alice.prepare_call(ECHO, "{}").send().await;

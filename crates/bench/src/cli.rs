@@ -12,7 +12,7 @@ use crate::{
     server::{self, Profile},
     soak,
     subjects::Subject,
-    workloads,
+    trail, workloads,
 };
 
 /// Measures the gateway's CPU per checked reply, beside nginx in the same run.
@@ -60,6 +60,8 @@ enum Command {
     },
     /// Measure how well and how fast tools are found
     Search(search::Options),
+    /// Time searches, charts and an export over a long audit trail
+    Trail(trail::Options),
     #[command(hide = true)]
     SoakServer { name: String, ledger: PathBuf },
     /// Serve every profile at http://127.0.0.1:PORT/PROFILE, for another gateway to call
@@ -84,6 +86,7 @@ impl Cli {
             Some(Command::Soak(options)) => soak::run(&options, &binary),
             Some(Command::Scale { cases }) => scale::run(&cases, &binary),
             Some(Command::Search(options)) => search::run(&options, &binary),
+            Some(Command::Trail(options)) => trail::run(&options, &binary),
             Some(Command::SoakServer { name, ledger }) => soak::serve_stdio(&name, &ledger),
             Some(Command::HttpServer { port }) => {
                 machine::pin_this_thread(Cores::pick()?.load)?;

@@ -13,6 +13,7 @@ mod search;
 mod server;
 mod soak;
 mod subjects;
+mod trail;
 mod workloads;
 
 use std::process::ExitCode;

@@ -35,6 +35,10 @@ impl Target {
         self.api(Method::GET, path, Bytes::new()).await
     }
 
+    pub async fn download(&self, path: &str) -> Result<Bytes> {
+        read(self.send(Method::GET, path, &HeaderMap::new(), Bytes::new()).await?).await
+    }
+
     pub async fn post(&self, path: &str, body: &Value) -> Result<Value> {
         self.api(Method::POST, path, body.to_string().into()).await
     }

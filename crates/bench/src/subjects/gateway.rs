@@ -9,6 +9,7 @@ use std::{
 };
 
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::{POLL, Started, free_address};
 use crate::{
@@ -73,7 +74,17 @@ pub async fn launch_at(
     target: Target,
     core: Option<usize>,
 ) -> Result<Started> {
-    let folder = tempfile::tempdir()?;
+    launch_in(tempfile::tempdir()?, binary, tables, target, core).await
+}
+
+/// The gateway keeps its state in `state` within the folder.
+pub async fn launch_in(
+    folder: TempDir,
+    binary: &Path,
+    tables: &str,
+    target: Target,
+    core: Option<usize>,
+) -> Result<Started> {
     let file = write_config(folder.path(), target.address, tables)?;
     let mut command = Command::new(binary);
     // Nothing in this shell may change a setting, or send the load through a proxy.

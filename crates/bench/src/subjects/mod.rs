@@ -115,6 +115,6 @@ impl Drop for Started {
 }
 
 /// nginx cannot be told to pick a port itself.
-fn free_address() -> Result<SocketAddr> {
+pub fn free_address() -> Result<SocketAddr> {
     Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
 }

@@ -22,7 +22,7 @@ pub struct Audit {
     /// Locked only to copy one row in, or to take chunks out.
     chunks: Mutex<VecDeque<Chunk>>,
     /// Kept here until it is stored, so that neither an error nor a dropped writer loses it.
-    writing: tokio::sync::Mutex<Option<Batch>>,
+    writing: tokio::sync::Mutex<Batch>,
     /// Of both of the above.
     bytes: AtomicUsize,
     /// About the bytes that the stored trail takes.
@@ -86,21 +86,20 @@ impl Audit {
 
     /// Stores every row that was waiting when it began. Safe to cancel, and to repeat after an error.
     pub async fn flush(&self, store: &Store) -> Result<(), StoreError> {
-        let mut writing = self.writing.lock().await;
+        let mut batch = self.writing.lock().await;
         let mut due = self.chunks.lock().len();
         loop {
-            let batch = match &mut *writing {
-                Some(batch) => batch,
-                None if due == 0 => return Ok(()),
-                None => {
-                    let taken = due.min(CHUNKS_AT_ONCE);
-                    due -= taken;
-                    writing.insert(Batch::new(self.chunks.lock().drain(..taken).collect()))
+            if batch.chunks().is_empty() {
+                if due == 0 {
+                    return Ok(());
                 }
-            };
-            self.stored_bytes.store(store.append_audit(batch).await?, Relaxed);
+                let taken = due.min(CHUNKS_AT_ONCE);
+                due -= taken;
+                batch.refill(self.chunks.lock().drain(..taken).collect());
+            }
+            self.stored_bytes.store(store.append_audit(&batch).await?, Relaxed);
             self.bytes.fetch_sub(batch.chunks().iter().map(Chunk::bytes).sum(), Relaxed);
-            *writing = None;
+            batch.refill(Vec::new());
             self.written.notify_waiters();
         }
     }

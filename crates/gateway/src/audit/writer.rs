@@ -1,4 +1,4 @@
-//! The task that stores rows and deletes old ones.
+//! The task that stores rows, deletes old ones and merges small blocks.
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -16,18 +16,18 @@ use crate::{Gateway, news::unless_hung};
 /// How long rows gather. With the write itself, this is what a crash can lose.
 const GATHER: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
-const PRUNE_EVERY: Duration = Duration::from_mins(1);
+const TIDY_EVERY: Duration = Duration::from_mins(1);
 const FLUSH_WITHIN: Duration = Duration::from_secs(2);
 
 impl Gateway {
     /// Runs until the gateway closes its store.
     pub(crate) async fn write_audit(self: Arc<Self>) {
-        let (mut prune_at, mut is_failing) = (Instant::now(), false);
+        let (mut tidy_at, mut is_failing) = (Instant::now(), false);
         loop {
             if self.audit.backlog() == 0 {
                 tokio::select! {
                     () = self.audit.arrived.notified() => {}
-                    () = sleep_until(prune_at) => {}
+                    () = sleep_until(tidy_at) => {}
                 }
             }
             sleep(if is_failing { RETRY_AFTER } else { GATHER }).await;
@@ -46,12 +46,12 @@ impl Gateway {
                 self.own_up();
             }
             let is_over = self.audit.stored_bytes.load(Relaxed) > self.config().audit.max_size;
-            if (is_over && !is_failing) || prune_at <= Instant::now() {
-                let more = unless_hung(self.prune_audit()).await.unwrap_or_else(|error| {
-                    tracing::warn!("cannot delete old audit rows: {error}");
+            if (is_over && !is_failing) || tidy_at <= Instant::now() {
+                let more = unless_hung(self.tidy_audit()).await.unwrap_or_else(|error| {
+                    tracing::warn!("cannot delete or merge old audit rows: {error}");
                     false
                 });
-                prune_at = Instant::now() + if more { Duration::ZERO } else { PRUNE_EVERY };
+                tidy_at = Instant::now() + if more { Duration::ZERO } else { TIDY_EVERY };
             }
         }
     }
@@ -61,10 +61,15 @@ impl Gateway {
         let _the_writer_logs_it = timeout(FLUSH_WITHIN, self.audit.flush(&self.store)).await;
     }
 
-    async fn prune_audit(&self) -> Result<bool, StoreError> {
+    /// One short step, so that rows do not wait long. Returns whether more may be due.
+    async fn tidy_audit(&self) -> Result<bool, StoreError> {
         let config::Audit { max_age, max_size, .. } = self.config().audit;
         let max_age = i64::try_from(max_age.as_millis()).unwrap_or(i64::MAX);
-        self.store.prune_audit(store::now_ms() - max_age, max_size).await
+        let (pruned, merged) = (
+            self.store.prune_audit(store::now_ms() - max_age, max_size).await,
+            self.store.merge_audit(max_size).await,
+        );
+        Ok(pruned? | merged?)
     }
 
     /// Leaves one row for the requests that got none.

@@ -1,14 +1,20 @@
-//! Sums of the totals, for charts.
+//! Sums for charts, in one pass over the outlines.
 
-use std::iter::Sum;
+use std::{iter::Sum, ops::AddAssign};
 
-use sqlx::{Any, AssertSqlSafe, Decode, Type};
+use foldhash::HashMap;
 
-use super::{Filter, storable};
+use super::{
+    Cursor, Filter, MINUTE, Outcome,
+    block::{Line, Outline},
+    read::Walk,
+};
 use crate::{Result, Store};
 
 /// How many servers, tools and users are named.
 const BUSIEST: usize = 20;
+/// Callers can make up names without end. Past this many, the less busy half is forgotten.
+const MOST_NAMES: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sums {
@@ -29,7 +35,6 @@ pub struct Slice {
 
 /// Each list of names has the busiest first.
 pub struct Activity {
-    /// By time, then by bucket.
     pub slices: Vec<Slice>,
     pub servers: Vec<(String, Sums)>,
     /// A server, and its tool.
@@ -37,65 +42,114 @@ pub struct Activity {
     pub users: Vec<(String, Sums)>,
 }
 
+impl Sums {
+    fn of(outcome: Outcome, micros: u64) -> Self {
+        let count = |counted| i64::from(outcome == counted);
+        Self {
+            calls: 1,
+            tool_errors: count(Outcome::ToolError),
+            denied: count(Outcome::Denied),
+            failed: count(Outcome::Failed),
+            micros: micros.cast_signed(),
+        }
+    }
+}
+
+impl AddAssign for Sums {
+    fn add_assign(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.tool_errors += other.tool_errors;
+        self.denied += other.denied;
+        self.failed += other.failed;
+        self.micros = self.micros.saturating_add(other.micros);
+    }
+}
+
 impl Sum for Sums {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |a, b| Self {
-            calls: a.calls + b.calls,
-            tool_errors: a.tool_errors + b.tool_errors,
-            denied: a.denied + b.denied,
-            failed: a.failed + b.failed,
-            micros: a.micros + b.micros,
-        })
+        let mut total = Self::default();
+        all.for_each(|sums| total += sums);
+        total
+    }
+}
+
+#[derive(Default)]
+struct Ranking(HashMap<String, Sums>);
+
+impl Ranking {
+    fn add(&mut self, name: &str, sums: Sums) {
+        match self.0.get_mut(name) {
+            Some(known) => *known += sums,
+            None if name.is_empty() || sums.calls == 0 => {}
+            None => _ = self.0.insert(name.into(), sums),
+        }
+        if self.0.len() > MOST_NAMES {
+            self.0 = self.take_busiest(MOST_NAMES / 2).into_iter().collect();
+        }
+    }
+
+    fn take_busiest(&mut self, count: usize) -> Vec<(String, Sums)> {
+        let mut all = Vec::from_iter(self.0.drain());
+        all.sort_unstable_by(|a, b| (b.1.calls, &a.0).cmp(&(a.1.calls, &b.0)));
+        all.truncate(count);
+        all
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    /// By the number of the step, and the bucket.
+    slices: HashMap<(i64, u32), Sums>,
+    servers: Ranking,
+    /// Each name is a server's, a NUL, and its tool's.
+    tools: Ranking,
+    users: Ranking,
+}
+
+impl Tally {
+    fn add(&mut self, outline: &Outline<'_>, lines: &[Line], step: i64) {
+        // By their places first, which spares hashing names for each row.
+        let mut users = vec![Sums::default(); outline.users.len()];
+        let mut tools = vec![Sums::default(); outline.tools.len()];
+        for line in lines {
+            let sums = Sums::of(outline.sorts[line.sort as usize].1, line.micros);
+            let bucket = u64::BITS - (line.micros / 1000).leading_zeros();
+            *self.slices.entry((line.at / step, bucket)).or_default() += sums;
+            users[line.user as usize] += sums;
+            tools[line.tool as usize] += sums;
+        }
+        outline.users.iter().zip(users).for_each(|(user, sums)| self.users.add(user, sums));
+        let mut name = String::new();
+        for (&(server, tool), sums) in outline.tools.iter().zip(tools).filter(|it| it.1.calls > 0) {
+            self.servers.add(server, sums);
+            if !tool.is_empty() {
+                name.clear();
+                name.extend([server, "\0", tool]);
+                self.tools.add(&name, sums);
+            }
+        }
     }
 }
 
 impl Store {
-    /// Counts the minutes that begin in the filter's period, in steps of `step` milliseconds.
+    /// Sums up the filter's period, to the end of its last minute, in steps of `step` milliseconds.
     pub async fn audit_activity(&self, filter: &Filter, step: i64) -> Result<Activity> {
-        let by_time = format!("minute / {step} * {step}, bucket");
-        let slices = self.sums(filter, &by_time, "GROUP BY 1, 2 ORDER BY 1, 2").await?;
-        let busiest = async |columns: &str, named: &str| {
-            let rest =
-                format!("AND {named} <> '' GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {BUSIEST}");
-            self.sums::<String>(filter, columns, &rest).await
-        };
-        let single = |rows: Vec<_>| rows.into_iter().map(|(name, _, sums)| (name, sums)).collect();
-        Ok(Activity {
-            servers: single(busiest("server, server", "server").await?),
-            tools: busiest("server, tool", "tool").await?,
-            users: single(busiest("owner, owner", "owner").await?),
-            slices: slices
-                .into_iter()
-                .map(|(at, bucket, sums)| Slice { at, bucket, sums })
-                .collect(),
-        })
-    }
-
-    /// `columns` are the two to group by, and `rest` follows the filter's conditions.
-    async fn sums<T>(&self, filter: &Filter, columns: &str, rest: &str) -> Result<Vec<(T, T, Sums)>>
-    where
-        T: for<'r> Decode<'r, Any> + Type<Any> + Send + Unpin,
-    {
-        let texts = filter.texts().map(|(column, text)| Some((column, storable(text?))));
-        // PostgreSQL's sum of BIGINTs is a NUMERIC.
-        let mut sql = format!(
-            "SELECT {columns}, CAST(SUM(calls) AS BIGINT),
-                CAST(SUM(CASE outcome WHEN 'tool_error' THEN calls ELSE 0 END) AS BIGINT),
-                CAST(SUM(CASE outcome WHEN 'denied' THEN calls ELSE 0 END) AS BIGINT),
-                CAST(SUM(CASE outcome WHEN 'failed' THEN calls ELSE 0 END) AS BIGINT),
-                CAST(SUM(micros) AS BIGINT)
-             FROM audit_totals WHERE minute >= $1 AND minute < $2 "
-        );
-        for (number, (column, _)) in (3..).zip(texts.iter().flatten()) {
-            sql += &format!("AND {column} = ${number} ");
+        let until = filter.until.map(|until| until.saturating_add(MINUTE - 1) / MINUTE * MINUTE);
+        let (filter, mut tally) = (Filter { until, ..filter.clone() }, Tally::default());
+        let mut walk = Walk::begin(self, &filter, Cursor::After(0)).await?;
+        while let Some(block) = walk.next().await? {
+            let (outline, lines) = block.find(&filter)?;
+            tally.add(&outline, &lines, step);
         }
-        let times = filter.times();
-        let query = sqlx::query_as(AssertSqlSafe(sql + rest)).bind(times.start).bind(times.end);
-        let query = texts.into_iter().flatten().fold(query, |query, (_, text)| query.bind(text));
-        let rows = query.fetch_all(&self.pool).await?.into_iter();
-        let sums = rows.map(|(first, second, calls, tool_errors, denied, failed, micros)| {
-            (first, second, Sums { calls, tool_errors, denied, failed, micros })
-        });
-        Ok(sums.collect())
+        let slice = |((n, bucket), sums)| Slice { at: n * step, bucket: i64::from(bucket), sums };
+        let tool = |(name, sums): (String, _)| {
+            name.split_once('\0').map(|(server, tool)| (server.into(), tool.into(), sums))
+        };
+        Ok(Activity {
+            slices: tally.slices.into_iter().map(slice).collect(),
+            servers: tally.servers.take_busiest(BUSIEST),
+            tools: tally.tools.take_busiest(BUSIEST).into_iter().filter_map(tool).collect(),
+            users: tally.users.take_busiest(BUSIEST),
+        })
     }
 }

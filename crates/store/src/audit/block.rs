@@ -1,70 +1,129 @@
-//! Rows as bytes: one after another while they wait, and with each label once when stored.
+//! Rows as they are stored: in two parts, each of which holds a name once.
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, Label, Row};
+use super::{Facts, Kind, Label, Outcome, Row};
+use crate::Result;
 
-const MAX_ROWS: usize = 1024;
-const MAX_BYTES: usize = 256 << 10;
+/// A block is full at either.
+pub(super) const MAX_ROWS: usize = 1024;
+pub(super) const MAX_BYTES: usize = 256 << 10;
+/// What a block's other columns and its index entry take.
+const OVERHEAD: usize = 96;
 
-/// Rows that will become one block.
-#[derive(Default)]
-pub struct Chunk {
-    bytes: Vec<u8>,
-    rows: usize,
+/// The columns of a block, but for its id.
+pub(super) struct Packed {
+    pub row_count: i64,
+    pub first_at: i64,
+    pub last_at: i64,
+    pub weight: i64,
+    pub outline: Vec<u8>,
+    pub contents: Vec<u8>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Block<'a> {
+/// The names come first, and often show that the lines need not be read.
+pub(super) struct Outline<'a> {
+    pub users: Vec<&'a str>,
+    /// Each a server and its tool.
+    pub tools: Vec<(&'a str, &'a str)>,
+    pub sorts: Vec<(Kind, Outcome)>,
+    lines: &'a [u8],
+}
+
+/// One row in an outline.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Line {
+    /// In its block.
+    #[serde(skip)]
+    pub place: u32,
+    /// Its place among the outline's users, as the next two are among its tools and sorts.
+    pub user: u32,
+    pub tool: u32,
+    pub sort: u8,
+    /// Stored as the time since the line before.
+    pub at: i64,
+    pub micros: u64,
+}
+
+#[derive(Deserialize)]
+struct Contents<'a> {
     #[serde(borrow)]
-    pub labels: Vec<Label<'a>>,
-    /// Each with the place of its label.
-    pub rows: Vec<(usize, Facts<'a>)>,
+    texts: Vec<[&'a str; 7]>,
+    rests: Vec<Rest<'a>>,
 }
 
-impl Chunk {
-    /// Returns the bytes that it added.
-    pub fn push(&mut self, row: &Row<'_>) -> usize {
-        let before = self.bytes.len();
-        postcard::to_io(&(&row.label, &row.facts), &mut self.bytes).expect("a Vec takes any write");
-        self.rows += 1;
-        self.bytes.len() - before
+/// The place of a row's texts, its sizes, its arguments and its result.
+type Rest<'a> = (usize, u64, u64, &'a str, &'a str);
+
+impl Packed {
+    /// `None` without rows.
+    pub fn of(rows: &[Row<'_>]) -> Result<Option<Self>> {
+        let times = rows.iter().map(|row| row.facts.at);
+        let Some((first_at, last_at)) = times.clone().min().zip(times.max()) else {
+            return Ok(None);
+        };
+        let mut users = IndexSet::<_, RandomState>::default();
+        let mut tools = IndexSet::<_, RandomState>::default();
+        let mut sorts = IndexSet::<_, RandomState>::default();
+        let mut texts = IndexSet::<_, RandomState>::default();
+        let mut before = 0;
+        let split = |&Row { label, facts }| {
+            let line = Line {
+                place: 0,
+                user: users.insert_full(label.user).0 as u32,
+                tool: tools.insert_full((label.server, label.tool)).0 as u32,
+                sort: sorts.insert_full((label.kind, label.outcome)).0 as u8,
+                at: facts.at.wrapping_sub(std::mem::replace(&mut before, facts.at)),
+                micros: facts.micros,
+            };
+            let Label { app, profile, method, target, decision, rule, detail, .. } = label;
+            let text = texts.insert_full([app, profile, method, target, decision, rule, detail]).0;
+            (line, (text, facts.request_bytes, facts.result_bytes, facts.arguments, facts.result))
+        };
+        let (lines, rests): (Vec<Line>, Vec<Rest<'_>>) = rows.iter().map(split).unzip();
+        let outline = postcard::to_stdvec(&(users, tools, sorts, lines))?;
+        let contents = postcard::to_stdvec(&(texts, rests))?;
+        let (row_count, weight) = (rows.len(), OVERHEAD + outline.len() + contents.len());
+        let (row_count, weight) = (row_count as i64, weight as i64);
+        Ok(Some(Self { row_count, first_at, last_at, weight, outline, contents }))
+    }
+}
+
+/// Here and below, `None` means damage.
+impl<'a> Outline<'a> {
+    pub fn open(bytes: &'a [u8]) -> Option<Self> {
+        let ((users, tools, sorts), lines) = postcard::take_from_bytes(bytes).ok()?;
+        Some(Self { users, tools, sorts, lines })
     }
 
-    pub fn is_full(&self) -> bool {
-        self.rows >= MAX_ROWS || self.bytes.len() >= MAX_BYTES
-    }
-
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes.len()
-    }
-
-    pub(super) fn pack(&self) -> postcard::Result<Block<'_>> {
-        let mut block = Block { labels: Vec::new(), rows: Vec::with_capacity(self.rows) };
-        let mut places = HashMap::default();
-        let mut rest = &self.bytes[..];
-        while !rest.is_empty() {
-            let (label, after) = postcard::take_from_bytes(rest)?;
-            let place = *places.entry(&rest[..rest.len() - after.len()]).or_insert_with(|| {
-                block.labels.push(label);
-                block.labels.len() - 1
-            });
-            let (facts, after) = postcard::take_from_bytes(after)?;
-            block.rows.push((place, facts));
-            rest = after;
+    pub fn lines(&self) -> Option<Vec<Line>> {
+        let (mut lines, mut at): (Vec<Line>, i64) = (postcard::from_bytes(self.lines).ok()?, 0);
+        for (place, line) in (0..).zip(&mut lines) {
+            self.users.get(line.user as usize).and(self.tools.get(line.tool as usize))?;
+            self.sorts.get(line.sort as usize)?;
+            at = at.wrapping_add(line.at);
+            (line.place, line.at) = (place, at);
         }
-        Ok(block)
+        Some(lines)
     }
-}
 
-impl<'a> Block<'a> {
-    pub fn open(contents: &'a [u8]) -> Option<Self> {
-        let block: Self = postcard::from_bytes(contents).ok()?;
-        block.rows.iter().all(|(place, _)| *place < block.labels.len()).then_some(block)
+    /// The rows of some of its own lines.
+    pub fn rows(&self, lines: &[Line], contents: &'a [u8]) -> Option<Vec<Row<'a>>> {
+        let Contents { texts, rests } = postcard::from_bytes(contents).ok()?;
+        let row = |&Line { place, user, tool, sort, at, micros }| {
+            let (kind, outcome) = self.sorts[sort as usize];
+            let (user, (server, tool)) = (self.users[user as usize], self.tools[tool as usize]);
+            let (text, request_bytes, result_bytes, arguments, result) =
+                *rests.get(place as usize)?;
+            let [app, profile, method, target, decision, rule, detail] = *texts.get(text)?;
+            let named = Label { kind, outcome, user, server, tool, ..Label::default() };
+            Some(Row {
+                label: Label { app, profile, method, target, decision, rule, detail, ..named },
+                facts: Facts { at, micros, request_bytes, result_bytes, arguments, result },
+            })
+        };
+        lines.iter().map(row).collect()
     }
 }

@@ -1,31 +1,23 @@
 //! The audit trail.
 //!
 //! An SQL row for each call would cost more than the call may. So rows are packed into *blocks*, each
-//! one SQL row, and per-minute *totals* say which *segment* of ids holds rows of which user, server,
-//! tool and outcome. A query asks the totals, then opens only those blocks.
+//! one SQL row. A block's *outline* holds what filters and charts need of each row, in a few bytes, and
+//! its *contents* hold the rest. A search reads outlines, and opens only the blocks that match.
 
 mod activity;
 mod block;
-mod prune;
+mod filter;
 mod read;
 mod row;
 #[cfg(test)]
 mod tests;
-mod totals;
+mod tidy;
 mod write;
 
 pub use activity::{Activity, Slice, Sums};
-pub use block::Chunk;
-pub use read::{Cursor, Filter, Page};
+pub use filter::Filter;
+pub use read::{Cursor, Page};
 pub use row::{Facts, Kind, Label, Outcome, Row};
-pub use write::Batch;
+pub use write::{Batch, Chunk};
 
-use crate::storable;
-
-/// A block belongs to the segment of its first id.
-const SEGMENT: i64 = 1024;
 const MINUTE: i64 = 60_000;
-
-fn minute_of(at: i64) -> i64 {
-    at - at.rem_euclid(MINUTE)
-}

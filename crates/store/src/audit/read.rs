@@ -1,27 +1,21 @@
 //! Finding rows.
 
+use std::{ops::Range, vec};
+
 use sqlx::AssertSqlSafe;
 
-use super::{Kind, Label, Outcome, Row, SEGMENT, block::Block, minute_of, storable};
-use crate::{Result, Store, StoreError};
+use super::{
+    Filter, Row,
+    block::{Line, Outline},
+};
+use crate::{Result, Store, StoreError::DamagedAudit};
 
-const BLOCKS_AT_ONCE: i64 = 64;
+/// Most pages need only the first few blocks, so a walk takes more with each trip.
+const BLOCKS_AT_ONCE: Range<i64> = 4..64;
+/// A block of this weight brings its contents along, which costs less than a second trip.
+const LIGHT: i64 = 2048;
 /// A page ends early once its arguments and results come to this.
 const PAGE_BYTES: usize = 8 << 20;
-
-/// A row must meet all that is set.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    pub user: Option<String>,
-    pub server: Option<String>,
-    pub tool: Option<String>,
-    pub kind: Option<Kind>,
-    pub outcome: Option<Outcome>,
-    /// Inclusive.
-    pub since: Option<i64>,
-    /// Exclusive.
-    pub until: Option<i64>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cursor {
@@ -39,30 +33,6 @@ pub struct Page<T> {
     pub newest: i64,
 }
 
-impl Filter {
-    /// Each column of the totals, with the text that it must hold.
-    pub(super) fn texts(&self) -> [(&'static str, Option<&str>); 5] {
-        [
-            ("owner", self.user.as_deref()),
-            ("server", self.server.as_deref()),
-            ("tool", self.tool.as_deref()),
-            ("kind", self.kind.map(Kind::as_str)),
-            ("outcome", self.outcome.map(Outcome::as_str)),
-        ]
-    }
-
-    fn admits(&self, label: &Label<'_>) -> bool {
-        let found =
-            [label.user, label.server, label.tool, label.kind.as_str(), label.outcome.as_str()];
-        let mut pairs = self.texts().into_iter().zip(found);
-        pairs.all(|((_, wanted), found)| wanted.is_none_or(|wanted| wanted == found))
-    }
-
-    pub(super) fn times(&self) -> std::ops::Range<i64> {
-        self.since.unwrap_or(0)..self.until.unwrap_or(i64::MAX)
-    }
-}
-
 impl Store {
     /// Up to `limit` rows, each as `convert` makes it from its id and contents.
     pub async fn audit_rows<T>(
@@ -72,103 +42,122 @@ impl Store {
         limit: usize,
         convert: impl Fn(i64, &Row<'_>) -> T,
     ) -> Result<Page<T>> {
-        let newest = sqlx::query_scalar("SELECT next_id - 1 FROM audit_head");
-        let newest: i64 = newest.fetch_one(&self.pool).await?;
-        let (forwards, ids) = match cursor {
-            Cursor::Before(id) => (false, 1..id.min(newest + 1)),
-            Cursor::After(id) => (true, id.clamp(0, newest) + 1..newest + 1),
-        };
-        let mut page = Page { rows: Vec::new(), next: None, newest };
-        if ids.is_empty() {
-            return Ok(page);
-        }
-        let sql = "SELECT id FROM audit_blocks WHERE id <= $1 ORDER BY id DESC LIMIT 1";
-        let holder = sqlx::query_scalar(sql).bind(ids.start).fetch_optional(&self.pool).await?;
-        let left = (holder.unwrap_or(0), ids.end - 1);
-        let (times, mut bytes) = (filter.times(), 0);
-        let mut walk = Walk { store: self, filter, forwards, left, segment: None };
-
-        while let Some(blocks) = walk.next().await? {
-            for (first, contents) in blocks {
-                let block = Block::open(&contents).ok_or(StoreError::DamagedAudit(first))?;
-                let admitted: Vec<_> = block.labels.iter().map(|it| filter.admits(it)).collect();
-                for step in 0..block.rows.len() {
-                    let at = if forwards { step } else { block.rows.len() - 1 - step };
-                    let (id, (place, facts)) = (first + at as i64, block.rows[at]);
-                    if !(admitted[place] && ids.contains(&id) && times.contains(&facts.at)) {
-                        continue;
-                    }
-                    page.rows.push(convert(id, &Row { label: block.labels[place], facts }));
-                    bytes += facts.arguments.len() + facts.result.len();
-                    if page.rows.len() >= limit || bytes >= PAGE_BYTES {
-                        page.next = Some(id);
-                        return Ok(page);
-                    }
+        let mut walk = Walk::begin(self, filter, cursor).await?;
+        let (mut page, mut bytes) = (Page { rows: Vec::new(), next: None, newest: walk.newest }, 0);
+        while let Some(mut block) = walk.next().await? {
+            let (id, light) = (block.id, block.contents.take());
+            let (outline, mut lines) = block.find(filter)?;
+            if lines.is_empty() {
+                continue;
+            }
+            if !walk.forwards {
+                lines.reverse();
+            }
+            lines.truncate(limit - page.rows.len());
+            let contents = match light {
+                None => self.contents(id, block.row_count).await?,
+                light => light,
+            };
+            let Some(contents) = contents else {
+                walk.go_back(block.unseen);
+                continue;
+            };
+            let rows = outline.rows(&lines, &contents).ok_or(DamagedAudit(id))?;
+            for (line, row) in lines.iter().zip(rows) {
+                let id = id + i64::from(line.place);
+                page.rows.push(convert(id, &row));
+                bytes += row.facts.arguments.len() + row.facts.result.len();
+                if page.rows.len() >= limit || bytes >= PAGE_BYTES {
+                    page.next = Some(id);
+                    return Ok(page);
                 }
             }
         }
         Ok(page)
     }
+
+    /// `None` if the block has been merged, cut or deleted.
+    async fn contents(&self, id: i64, row_count: i64) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT contents FROM audit_blocks WHERE id = $1 AND row_count = $2";
+        Ok(sqlx::query_scalar(sql).bind(id).bind(row_count).fetch_optional(&self.pool).await?)
+    }
 }
 
-/// Goes through the blocks of those segments that the totals say may match.
-struct Walk<'a> {
+/// Goes through the blocks of a period. It keeps its place by the ids of rows, which no merge changes.
+pub(super) struct Walk<'a> {
     store: &'a Store,
-    filter: &'a Filter,
+    times: Range<i64>,
     forwards: bool,
-    /// The lowest and highest id of the blocks that are still to be seen.
-    left: (i64, i64),
-    /// The segment that is partly read.
-    segment: Option<i64>,
+    newest: i64,
+    unseen: Range<i64>,
+    fetched: vec::IntoIter<Columns>,
+    at_once: i64,
 }
 
-impl Walk<'_> {
-    async fn next(&mut self) -> Result<Option<Vec<(i64, Vec<u8>)>>> {
-        let segment = match self.segment.take() {
-            None if self.left.0 <= self.left.1 => self.next_segment().await?,
-            known => known,
+type Columns = (i64, i64, Vec<u8>, Option<Vec<u8>>);
+
+pub(super) struct Block {
+    id: i64,
+    row_count: i64,
+    outline: Vec<u8>,
+    contents: Option<Vec<u8>>,
+    /// The ids that the walk had left. The block may hold others too.
+    unseen: Range<i64>,
+}
+
+impl Block {
+    /// Its outline, and the lines that match and have not been seen.
+    pub fn find(&self, filter: &Filter) -> Result<(Outline<'_>, Vec<Line>)> {
+        let outline = Outline::open(&self.outline).ok_or(DamagedAudit(self.id))?;
+        let mut lines = filter.lines(&outline).ok_or(DamagedAudit(self.id))?;
+        lines.retain(|line| self.unseen.contains(&(self.id + i64::from(line.place))));
+        Ok((outline, lines))
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub async fn begin(store: &'a Store, filter: &Filter, cursor: Cursor) -> Result<Self> {
+        let newest = sqlx::query_scalar("SELECT next_id - 1 FROM audit_head");
+        let newest: i64 = newest.fetch_one(&store.pool).await?;
+        let (forwards, unseen) = match cursor {
+            Cursor::Before(id) => (false, 1..id.min(newest + 1)),
+            Cursor::After(id) => (true, id.clamp(0, newest) + 1..newest + 1),
         };
-        let Some(segment) = segment else { return Ok(None) };
-        let low = self.left.0.max(segment * SEGMENT);
-        let high = self.left.1.min((segment + 1) * SEGMENT - 1);
+        let (times, fetched, at_once) = (filter.times(), <_>::default(), BLOCKS_AT_ONCE.start);
+        Ok(Self { store, times, forwards, newest, unseen, fetched, at_once })
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Block>> {
+        if self.fetched.len() == 0 && !self.unseen.is_empty() {
+            self.fetch().await?;
+        }
+        let Some((id, row_count, outline, contents)) = self.fetched.next() else { return Ok(None) };
+        // Calls share this thread, and wait for one block at most.
+        tokio::task::yield_now().await;
+        let unseen = self.unseen.clone();
+        self.unseen = if self.forwards { id + row_count..unseen.end } else { unseen.start..id };
+        Ok(Some(Block { id, row_count, outline, contents, unseen }))
+    }
+
+    fn go_back(&mut self, unseen: Range<i64>) {
+        (self.unseen, self.fetched) = (unseen, <_>::default());
+    }
+
+    /// In one statement, which sees a merge whole or not at all.
+    async fn fetch(&mut self) -> Result<()> {
+        let order = if self.forwards { "ASC" } else { "DESC" };
         let sql = format!(
-            "SELECT id, contents FROM audit_blocks WHERE id BETWEEN $1 AND $2 ORDER BY id {} LIMIT {BLOCKS_AT_ONCE}",
-            self.order()
+            "SELECT id, row_count, outline, CASE WHEN weight <= {LIGHT} THEN contents END
+             FROM audit_blocks
+             WHERE id >= COALESCE((SELECT MAX(id) FROM audit_blocks WHERE id <= $1), 0)
+               AND id + row_count > $1 AND id < $2 AND last_at >= $3 AND first_at < $4
+             ORDER BY id {order} LIMIT $5"
         );
-        let blocks = sqlx::query_as(AssertSqlSafe(sql)).bind(low).bind(high);
-        let blocks: Vec<(i64, _)> = blocks.fetch_all(&self.store.pool).await?;
-        let stopped_at = blocks.get(BLOCKS_AT_ONCE as usize - 1).map(|(id, _)| *id);
-        self.segment = stopped_at.map(|_| segment);
-        if self.forwards {
-            self.left.0 = stopped_at.unwrap_or(high) + 1;
-        } else {
-            self.left.1 = stopped_at.unwrap_or(low) - 1;
-        }
-        Ok(Some(blocks))
-    }
-
-    async fn next_segment(&self) -> Result<Option<i64>> {
-        let texts = self.filter.texts().map(|(column, text)| Some((column, storable(text?))));
-        // The sum keeps the planner from choosing the index of minutes, and then sorting.
-        let mut sql = String::from(
-            "SELECT segment FROM audit_totals
-             WHERE segment BETWEEN $1 AND $2 AND minute + 0 >= $3 AND minute + 0 < $4",
-        );
-        for (number, (column, _)) in (5..).zip(texts.iter().flatten()) {
-            sql += &format!(" AND {column} = ${number}");
-        }
-        sql += &format!(" ORDER BY segment {} LIMIT 1", self.order());
-        let times = self.filter.times();
-        let query = sqlx::query_scalar(AssertSqlSafe(sql))
-            .bind(self.left.0 / SEGMENT)
-            .bind(self.left.1 / SEGMENT)
-            .bind(minute_of(times.start))
-            .bind(times.end);
-        let query = texts.into_iter().flatten().fold(query, |query, (_, text)| query.bind(text));
-        Ok(query.fetch_optional(&self.store.pool).await?)
-    }
-
-    fn order(&self) -> &'static str {
-        if self.forwards { "ASC" } else { "DESC" }
+        let (ids, times) = (&self.unseen, &self.times);
+        let values = [ids.start, ids.end, times.start, times.end, self.at_once];
+        let query = values.into_iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |it, n| it.bind(n));
+        self.fetched = query.fetch_all(&self.store.pool).await?.into_iter();
+        self.at_once = BLOCKS_AT_ONCE.end.min(2 * self.at_once);
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! What is known of one call or action. Text that does not apply is empty.
 //!
-//! Blocks hold these by position: a change to their fields or variants changes the stored format.
+//! Blocks hold kinds and outcomes by position: to reorder them changes the stored format.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ pub struct Row<'a> {
     pub facts: Facts<'a>,
 }
 
-/// What many rows have in common, so that a block holds it once.
+/// What many rows have in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label<'a> {
     pub kind: Kind,

@@ -2,49 +2,72 @@
 
 use sqlx::AnyConnection;
 
-use super::{Chunk, SEGMENT, totals::Totals};
-use crate::{Result, Store};
+use super::{
+    Row,
+    block::{MAX_BYTES, MAX_ROWS, Packed},
+};
+use crate::{Result, Store, now_ms};
 
-/// What a block's other columns and its index entry take.
-const BLOCK_OVERHEAD: usize = 64;
+/// Rows that will become one block, one after another.
+#[derive(Default)]
+pub struct Chunk {
+    bytes: Vec<u8>,
+    rows: usize,
+}
 
-/// Rows that are written in one transaction.
+impl Chunk {
+    /// Returns the bytes that it added.
+    pub fn push(&mut self, row: &Row<'_>) -> usize {
+        let before = self.bytes.len();
+        postcard::to_io(&(&row.label, &row.facts), &mut self.bytes).expect("a Vec takes any write");
+        self.rows += 1;
+        self.bytes.len() - before
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.rows >= MAX_ROWS || self.bytes.len() >= MAX_BYTES
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    fn pack(&self) -> Result<Option<Packed>> {
+        let (mut rows, mut rest) = (Vec::with_capacity(self.rows), &self.bytes[..]);
+        while !rest.is_empty() {
+            let ((label, facts), after) = postcard::take_from_bytes(rest)?;
+            rows.push(Row { label, facts });
+            rest = after;
+        }
+        Packed::of(&rows)
+    }
+}
+
+/// The rows that a writer stores in one transaction. It keeps one batch, and refills it.
 pub struct Batch {
     chunks: Vec<Chunk>,
-    mark: i64,
-    /// The first id of the last attempt that got as far as its commit.
-    tried_at: Option<i64>,
+    writer: i64,
+    number: i64,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self { chunks: Vec::new(), writer: fastrand::i64(..), number: 0 }
+    }
 }
 
 impl Batch {
-    pub fn new(chunks: Vec<Chunk>) -> Self {
-        Self { chunks, mark: fastrand::i64(..), tried_at: None }
+    /// Drops the rows that it held, so they must have been stored.
+    pub fn refill(&mut self, chunks: Vec<Chunk>) {
+        (self.chunks, self.number) = (chunks, self.number + 1);
     }
 
     pub fn chunks(&self) -> &[Chunk] {
         &self.chunks
-    }
-}
-
-/// A block with all that can be worked out before its id is known.
-struct Packed {
-    rows: i64,
-    last_at: i64,
-    weight: i64,
-    contents: Vec<u8>,
-    totals: Totals,
-}
-
-impl Packed {
-    /// `None` if the chunk is empty.
-    fn of(chunk: &Chunk) -> Result<Option<Self>> {
-        let block = chunk.pack()?;
-        let Some(last_at) = block.rows.iter().map(|(_, facts)| facts.at).max() else {
-            return Ok(None);
-        };
-        let (contents, totals) = (postcard::to_stdvec(&block)?, Totals::of(&block));
-        let weight = (BLOCK_OVERHEAD + contents.len() + totals.weight()) as i64;
-        Ok(Some(Self { rows: block.rows.len() as i64, last_at, weight, contents, totals }))
     }
 }
 
@@ -60,40 +83,37 @@ pub(super) async fn lock_head(
     Ok(sqlx::query_as(sql).bind(rows).bind(weight).fetch_one(connection).await?)
 }
 
+pub(super) async fn insert(connection: &mut AnyConnection, id: i64, block: Packed) -> Result<()> {
+    let insert = sqlx::query("INSERT INTO audit_blocks VALUES ($1, $2, $3, $4, $5, $6, $7)");
+    let numbers = [id, block.row_count, block.first_at, block.last_at, block.weight];
+    let insert = numbers.into_iter().fold(insert, |insert, number| insert.bind(number));
+    insert.bind(block.outline).bind(block.contents).execute(connection).await?;
+    Ok(())
+}
+
 impl Store {
     /// Returns about how many bytes the trail now takes. After an error, or if the future was dropped,
     /// call it again with the same batch: its rows are stored once even if that commit went through.
-    pub async fn append_audit(&self, batch: &mut Batch) -> Result<u64> {
+    pub async fn append_audit(&self, batch: &Batch) -> Result<u64> {
         // Every replica waits for the lock, so nothing is done under it that can be done before.
-        let blocks = batch.chunks.iter().filter_map(|chunk| Packed::of(chunk).transpose());
-        let blocks = blocks.collect::<Result<Vec<_>>>()?;
-        let rows = blocks.iter().map(|block| block.rows).sum();
-        let added = blocks.iter().map(|block| block.weight).sum();
+        let blocks = batch.chunks.iter().filter_map(|chunk| chunk.pack().transpose());
+        let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
 
         let mut transaction = self.pool.begin().await?;
-        let (first, weight) = lock_head(&mut transaction, rows, added).await?;
-        if let Some(id) = batch.tried_at {
-            let stored = sqlx::query("SELECT id FROM audit_blocks WHERE id = $1 AND batch = $2");
-            let stored = stored.bind(id).bind(batch.mark).fetch_optional(&mut *transaction);
-            if stored.await?.is_some() {
-                transaction.rollback().await?;
-                return Ok(weight.unsigned_abs());
-            }
+        let sql = "INSERT INTO audit_writers VALUES ($1, $2, $3) ON CONFLICT (id)
+                   DO UPDATE SET batch = $2, written_at = $3 WHERE audit_writers.batch < $2";
+        let mark = sqlx::query(sql).bind(batch.writer).bind(batch.number).bind(now_ms());
+        if mark.execute(&mut *transaction).await?.rows_affected() == 0 {
+            blocks.clear();
         }
-        let mut id = first;
+        let rows = blocks.iter().map(|block| block.row_count).sum();
+        let added = blocks.iter().map(|block| block.weight).sum();
+        let (mut next_id, weight) = lock_head(&mut transaction, rows, added).await?;
         for block in blocks {
-            sqlx::query("INSERT INTO audit_blocks VALUES ($1, $2, $3, $4, $5)")
-                .bind(id)
-                .bind(batch.mark)
-                .bind(block.last_at)
-                .bind(block.weight)
-                .bind(block.contents)
-                .execute(&mut *transaction)
-                .await?;
-            block.totals.save(id / SEGMENT, self.is_shared(), &mut transaction).await?;
-            id += block.rows;
+            let id = next_id;
+            next_id += block.row_count;
+            insert(&mut transaction, id, block).await?;
         }
-        batch.tried_at = Some(first);
         transaction.commit().await?;
         Ok((weight + added).unsigned_abs())
     }
