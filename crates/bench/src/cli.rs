@@ -12,7 +12,7 @@ use crate::{
     server::{self, Profile},
     soak,
     subjects::Subject,
-    trail, workloads,
+    trail, waits, workloads,
 };
 
 /// Measures the gateway's CPU per checked reply, beside nginx in the same run.
@@ -58,6 +58,8 @@ enum Command {
         /// Run only the cases whose names start with one of these
         cases: Vec<String>,
     },
+    /// Time the start, first calls, pages and commands of a gateway with 200 servers
+    Waits,
     /// Measure how well and how fast tools are found
     Search(search::Options),
     /// Time searches, charts and an export over a long audit trail
@@ -87,6 +89,7 @@ impl Cli {
             Some(Command::Scale { cases }) => scale::run(&cases, &binary),
             Some(Command::Search(options)) => search::run(&options, &binary),
             Some(Command::Trail(options)) => trail::run(&options, &binary),
+            Some(Command::Waits) => waits::run(&binary),
             Some(Command::SoakServer { name, ledger }) => soak::serve_stdio(&name, &ledger),
             Some(Command::HttpServer { port }) => {
                 machine::pin_this_thread(Cores::pick()?.load)?;

@@ -14,6 +14,7 @@ mod server;
 mod soak;
 mod subjects;
 mod trail;
+mod waits;
 mod workloads;
 
 use std::process::ExitCode;
@@ -23,12 +24,13 @@ use clap::Parser;
 /// Every failure here ends the run and is only ever printed.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// Started under this name, the benchmark is the `trunkline` command.
+const AS_TRUNKLINE: &str = "trunkline";
+
 pub fn main() -> ExitCode {
     // The benchmark runs the gateway by re-executing itself, so one build measures this tree.
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|command| command == "serve" || command == "keep-server")
-    {
+    let is = |place, word: &str| std::env::args_os().nth(place).is_some_and(|it| it == word);
+    if is(0, AS_TRUNKLINE) || is(1, "keep-server") {
         return trunkline::main();
     }
     match cli::Cli::parse().run() {

@@ -31,6 +31,10 @@ impl Cores {
             _ => Err("the benchmark needs two cores".into()),
         }
     }
+
+    pub fn both(self) -> [usize; 2] {
+        [self.load, self.subject]
+    }
 }
 
 pub fn allowed_cores(process: Option<Pid>) -> Result<Vec<usize>> {
@@ -40,20 +44,25 @@ pub fn allowed_cores(process: Option<Pid>) -> Result<Vec<usize>> {
 
 /// Threads and processes started afterwards inherit the core.
 pub fn pin_this_thread(core: usize) -> Result<()> {
-    if core >= CpuSet::MAX_CPU {
+    keep_to(&[core])
+}
+
+fn keep_to(cores: &[usize]) -> Result<()> {
+    if let Some(core) = cores.iter().find(|core| **core >= CpuSet::MAX_CPU) {
         return Err(format!("there is no core {core}").into());
     }
     let mut only = CpuSet::new();
-    only.set(core);
+    cores.iter().for_each(|core| only.set(*core));
     Ok(sched_setaffinity(None, &only)?)
 }
 
-/// Pinned from its first instruction, so it sizes its thread pool for one core.
-pub fn spawn_pinned(command: &mut Command, core: usize) -> Result<Child> {
-    let before = sched_getaffinity(None)?;
-    pin_this_thread(core)?;
+/// Pinned from its first instruction, so it sizes its thread pool for `cores`. Without any, it
+/// inherits this thread's.
+pub fn spawn_on(command: &mut Command, cores: &[usize]) -> Result<Child> {
+    let before = allowed_cores(None)?;
+    keep_to(if cores.is_empty() { &before } else { cores })?;
     let child = command.spawn();
-    sched_setaffinity(None, &before)?;
+    keep_to(&before)?;
     Ok(child.map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?)
 }
 

@@ -9,7 +9,7 @@ use crate::{
     load::{Load, Target},
     machine::{self, Cores, CpuTime},
     subjects::{self, Subject},
-    workloads::{Metric, Workload},
+    workloads::{Metric, Twist, Workload},
 };
 
 const KEY: &str = "bench-0123456789abcdefghijklmnopqrstuvwxyz0123";
@@ -48,19 +48,19 @@ impl Bench {
 
     async fn start_and_measure(&self, workload: &Workload) -> Result<Figures> {
         if let Some(other) = &self.other {
-            if workload.has_hop {
-                return Err("it starts replicas of its own, so it cannot measure --url".into());
+            if workload.twist.is_some() || workload.uses_search() {
+                return Err("it needs settings of its own, so it cannot measure --url".into());
             }
             return self.figures(other, &[other.pid], workload).await;
         }
         let server = self.server(workload)?;
-        let postgres = workload.has_hop.then(Postgres::start);
+        let postgres = workload.has(Twist::Hop).then(Postgres::start);
         let settings = postgres.as_ref().map(Postgres::toml).unwrap_or_default();
         let (binary, extra) = (&self.binary, &self.extra_config);
         let start =
             || subjects::start_gateway(binary, &settings, extra, workload, &server, self.cores);
         let mut owner = None;
-        if workload.has_hop {
+        if workload.has(Twist::Hop) {
             // The replica that serves a user first owns them from then on.
             Load::connect(&owner.insert(start().await?).subject.target, workload).await?;
         }
@@ -84,7 +84,7 @@ impl Bench {
             return Ok(figures);
         }
 
-        if workload.has_token {
+        if workload.has(Twist::Token) {
             let mut with_token =
                 Load::connect(&gateway.target.signed_in().await?, workload).await?;
             with_token.run(self.round).await?;
@@ -128,7 +128,7 @@ impl Bench {
 
     fn server(&self, workload: &Workload) -> Result<Target> {
         let path = format!("/{}", workload.profile.name).parse()?;
-        Ok(Target { address: self.servers, path, key: Some(KEY.into()) })
+        Ok(Target { address: self.servers, path, key: Some(KEY.into()), tls: None })
     }
 }
 

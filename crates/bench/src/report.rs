@@ -24,8 +24,8 @@ struct Row {
     direct: Option<f64>,
     ratio: Option<f64>,
     /// The most that `ratio` may be or, without one, `gateway`.
-    target: f64,
-    met: bool,
+    target: Option<f64>,
+    met: Option<bool>,
     gateway_rounds: Vec<f64>,
     yardstick_rounds: Vec<f64>,
 }
@@ -51,7 +51,7 @@ impl Report {
             direct: median(figures.direct),
             ratio,
             target: workload.target,
-            met: ratio.or(gateway).is_some_and(|figure| figure <= workload.target),
+            met: ratio.or(gateway).zip(workload.target).map(|(figure, target)| figure <= target),
             gateway_rounds: figures.gateway,
             yardstick_rounds: figures.yardstick,
         });
@@ -66,11 +66,10 @@ impl fmt::Display for Report {
         for row in &self.workloads {
             let [direct, yardstick, gateway] = [row.direct, row.yardstick, row.gateway]
                 .map(|figure| figure.map(|figure| format!("{figure:.1}")).unwrap_or_default());
-            let (ratio, target) = match row.ratio {
-                Some(ratio) => (format!("{ratio:.2}×"), format!("{}×", row.target)),
-                None => (String::new(), row.target.to_string()),
-            };
-            let met = if row.met { "yes" } else { "no" };
+            let ratio = row.ratio.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default();
+            let times = if row.ratio.is_some() { "×" } else { "" };
+            let target = row.target.map(|target| format!("{target}{times}")).unwrap_or_default();
+            let met = row.met.map_or("", |met| if met { "yes" } else { "no" });
             line(f, [row.name, row.unit, &direct, &yardstick, &gateway, &ratio, &target, met])?;
         }
         Ok(())

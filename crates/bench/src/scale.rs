@@ -19,7 +19,7 @@ use crate::{
         template::Id,
     },
     machine::{self, Cores, CpuTime},
-    server::{self, CATALOGUE_TOOLS, Profile},
+    server::{self, CATALOGUE_TOOLS, Profile, Tool},
     subjects::{Started, gateway},
     workloads::Transport,
 };
@@ -177,7 +177,7 @@ impl Scale<'_> {
                 format!("[servers.old]\n{}\n", gateway::this_program(&args)?)
             }
         };
-        let (gateway, _) = self.start_up(&server, 3).await?;
+        let (gateway, _) = self.start_up(&server, Tool::ALL.len()).await?;
         let mut client = Client::connect(&gateway.subject.target, profile.revision).await?;
         let (text, times) = ("a \"quoted\" line\n".repeat(KIB / 16), (reply_mib * KIB).max(1));
         let arguments =

@@ -5,14 +5,21 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::template::{Id, Template};
-use crate::{Result, server::Tool};
+use crate::{
+    Result,
+    server::{self, REPORTS, Tool},
+};
 
 #[derive(Clone, Copy)]
 pub enum Expected {
     /// This tool's result, for a call whose `text` is its id.
     Result(Tool),
+    Prompt,
+    Resource,
     /// A list of this many different tools.
     Tools(usize),
+    /// Five tools, of which the first has a name that ends so.
+    Found(&'static str),
 }
 
 /// Parses a reply in full, unless it equals one that passed in every byte but the id. Parsing
@@ -35,12 +42,21 @@ impl Checker {
         let right = match self.expected {
             Expected::Result(tool) => {
                 let expected = tool.result(&id.text());
+                let reports = str::from_utf8(body)?.matches("notifications/progress").count();
                 result["isError"] != true
+                    && reports == if tool == Tool::Progress { REPORTS } else { 0 }
                     && ["content", "structuredContent"]
                         .iter()
                         .all(|key| result[key] == expected[key])
             }
             Expected::Tools(count) => tool_names(&result).len() == count,
+            Expected::Prompt => result["messages"] == server::prompt()["messages"],
+            Expected::Resource => result["contents"] == server::resource()["contents"],
+            Expected::Found(best) => {
+                let found = &result["structuredContent"];
+                let first = found["tools"][0]["name"].as_str().unwrap_or_default();
+                tool_names(found).len() == 5 && first.ends_with(best)
+            }
         };
         if !right {
             return Err(format!("a wrong reply: {}", excerpt(body)).into());

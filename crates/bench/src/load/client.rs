@@ -1,6 +1,6 @@
 //! One MCP client on one connection.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri, header};
@@ -8,10 +8,14 @@ use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio::net::TcpStream;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
 use wire::{Era, Revision, headers, meta};
 
 use super::{
+    Tls,
     check::{excerpt, result_of},
     template::{Id, Template},
 };
@@ -23,11 +27,20 @@ pub struct Target {
     pub address: SocketAddr,
     pub path: Uri,
     pub key: Option<String>,
+    pub tls: Option<Arc<Tls>>,
 }
 
 impl Target {
     pub fn with_key(&self, key: String) -> Self {
         Self { key: Some(key), ..self.clone() }
+    }
+
+    /// The first user has the key itself.
+    pub fn of_user(&self, user: usize) -> Self {
+        match &self.key {
+            Some(key) if user > 0 => self.with_key(format!("{key}-{user}")),
+            _ => self.clone(),
+        }
     }
 
     /// Reads from the gateway's API.
@@ -70,11 +83,10 @@ impl Target {
 }
 
 pub struct Client {
-    address: SocketAddr,
+    target: Target,
     info: Value,
     capabilities: Value,
     connection: http1::SendRequest<Full<Bytes>>,
-    path: Uri,
     headers: HeaderMap,
     revision: Revision,
 }
@@ -105,11 +117,10 @@ impl Client {
             headers.insert(header::AUTHORIZATION, format!("Bearer {key}").parse()?);
         }
         let mut client = Self {
-            address: target.address,
+            target: target.clone(),
             info: json!({"name": name, "version": "1"}),
             capabilities,
-            connection: dial(target.address).await?,
-            path: target.path.clone(),
+            connection: dial(target).await?,
             headers,
             revision,
         };
@@ -124,8 +135,8 @@ impl Client {
         Ok(Self {
             info: self.info.clone(),
             capabilities: self.capabilities.clone(),
-            connection: dial(self.address).await?,
-            path: self.path.clone(),
+            connection: dial(&self.target).await?,
+            target: self.target.clone(),
             headers: self.headers.clone(),
             ..*self
         })
@@ -215,16 +226,25 @@ impl Client {
     ) -> Result<Response<Incoming>> {
         let mut request = Request::new(Full::new(body));
         *request.method_mut() = method;
-        *request.uri_mut() = self.path.clone();
+        *request.uri_mut() = self.target.path.clone();
         *request.headers_mut() = headers;
         self.connection.ready().await?;
         Ok(self.connection.send_request(request).await?)
     }
 }
 
-async fn dial(address: SocketAddr) -> Result<http1::SendRequest<Full<Bytes>>> {
-    let stream = TcpStream::connect(address).await?;
+async fn dial(target: &Target) -> Result<http1::SendRequest<Full<Bytes>>> {
+    let stream = TcpStream::connect(target.address).await?;
     stream.set_nodelay(true)?;
+    match &target.tls {
+        Some(tls) => speak_http(tls.open(stream).await?).await,
+        None => speak_http(stream).await,
+    }
+}
+
+async fn speak_http(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) -> Result<http1::SendRequest<Full<Bytes>>> {
     let (connection, driver) = http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(driver);
     Ok(connection)

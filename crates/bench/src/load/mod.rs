@@ -2,53 +2,49 @@
 
 pub mod check;
 pub mod client;
+mod script;
 mod sign_in;
 pub mod template;
+mod tls;
 
 use std::time::{Duration, Instant};
 
 use http_body_util::BodyExt;
-use serde_json::json;
 use tokio::task::JoinSet;
 
 use self::{
-    check::{Checker, Expected},
+    check::Checker,
     client::{Client, Prepared},
+    script::Script,
     template::Id,
 };
-use crate::{
-    Result,
-    server::CATALOGUE_TOOLS,
-    workloads::{Ask, Workload},
-};
-pub use client::Target;
+use crate::{Result, workloads::Workload};
+pub use {client::Target, tls::Tls};
 
 pub struct Load(Vec<Caller>);
 
 struct Caller {
     client: Client,
-    request: Prepared,
+    /// Sent in turn.
+    requests: Vec<Prepared>,
+    sent: usize,
     checker: Checker,
 }
 
 impl Load {
     /// Connects the workload's clients, and has each check one reply.
     pub async fn connect(target: &Target, workload: &Workload) -> Result<Self> {
-        let (method, params, expected) = match workload.ask {
-            Ask::List => {
-                ("tools/list", json!({}), Expected::Tools(workload.servers() * CATALOGUE_TOOLS))
-            }
-            Ask::Call(tool) => {
-                let name = exposed_name(target, workload, tool.name()).await?;
-                let params = json!({"name": name, "arguments": {"text": Id::PLACEHOLDER.text()}});
-                ("tools/call", params, Expected::Result(tool))
-            }
-        };
+        let Script { method, params, expected } = Script::of(workload, target).await?;
+        let mut target = target.clone();
+        if workload.uses_search() {
+            target.path = "/mcp/lean".parse()?;
+        }
         let mut callers = Vec::new();
-        for _ in 0..workload.clients {
-            let client = Client::connect(target, workload.profile.revision).await?;
-            let request = client.prepare(method, params.clone());
-            let mut caller = Caller { client, request, checker: Checker::new(expected) };
+        for user in (0..workload.users()).cycle().take(workload.clients) {
+            let client = Client::connect(&target.of_user(user), workload.client_revision()).await?;
+            let requests = params.iter().map(|it| client.prepare(method, it.clone())).collect();
+            let mut caller =
+                Caller { client, requests, sent: user, checker: Checker::new(expected) };
             caller.call().await?;
             callers.push(caller);
         }
@@ -90,22 +86,12 @@ impl Load {
 
 impl Caller {
     async fn call(&mut self) -> Result<f64> {
+        self.sent += 1;
+        let request = &self.requests[self.sent % self.requests.len()];
         let (id, start) = (Id::next(), Instant::now());
-        let reply = self.client.ask(&self.request, id).await?;
+        let reply = self.client.ask(request, id).await?;
         let trip = start.elapsed();
         self.checker.check(&reply, id)?;
         Ok(trip.as_secs_f64() * 1e6)
-    }
-}
-
-/// Each gateway has its own way to prefix a tool's name.
-async fn exposed_name(target: &Target, workload: &Workload, tool: &str) -> Result<String> {
-    let mut client = Client::connect(target, workload.profile.revision).await?;
-    let (request, id) = (client.prepare("tools/list", json!({})), Id::next());
-    let list = check::result_of(&client.ask(&request, id).await?, id)?;
-    let names = check::tool_names(&list);
-    match names.iter().filter(|name| name.ends_with(tool)).collect::<Vec<_>>()[..] {
-        [name] => Ok((*name).into()),
-        _ => Err(format!("expected one tool that ends in {tool:?}, among {names:?}").into()),
     }
 }

@@ -58,6 +58,7 @@ async fn respond(request: http::Request<Incoming>) -> Result<Response<Full<Rope>
     }
     let mut reply = Rope::new();
     if server.profile.sse {
+        Server::report_progress(&request, &mut reply);
         reply.push(b"event: message\ndata: ");
         server.reply(id, &request, &mut reply);
         reply.push(b"\n\n");

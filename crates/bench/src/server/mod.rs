@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use wire::{Era, Revision, Rope};
 
-pub use tools::{CATALOGUE_TOOLS, Tool};
+pub use tools::{CATALOGUE_TOOLS, PROMPT, REPORTS, RESOURCE, Tool, prompt, resource};
 
 /// One of the servers that the benchmark can play.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub struct Profile {
     pub revision: Revision,
     /// Over HTTP, reply with an event stream.
     sse: bool,
-    /// Lists this many tools instead of the three that can be called.
+    /// Lists this many tools instead of those that can be called.
     catalogue: Option<usize>,
 }
 
@@ -76,6 +76,14 @@ struct Params<'a> {
     name: &'a str,
     #[serde(borrow)]
     arguments: Arguments<'a>,
+    #[serde(borrow, rename = "_meta")]
+    meta: Meta<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct Meta<'a> {
+    #[serde(borrow, rename = "progressToken")]
+    progress_token: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -87,35 +95,53 @@ struct Arguments<'a> {
 
 struct Server {
     profile: Profile,
-    // Each of these is the members of a result, without its braces.
-    opening: Bytes,
-    tools: Bytes,
-    source: Bytes,
-    rows: Bytes,
+    /// By a method or a tool's name, the members of its result, without their braces.
+    results: Vec<(&'static str, Bytes)>,
 }
 
 impl Server {
     fn new(profile: Profile) -> Self {
-        let tools = profile.catalogue.map_or_else(tools::callable, tools::catalogue);
-        let (revision, capabilities) = (profile.revision.as_str(), json!({"tools": {}}));
-        let (opening, tools) = match profile.revision.era() {
-            Era::Handshake => (
-                json!({"protocolVersion": revision, "capabilities": capabilities,
-                       "serverInfo": {"name": "bench", "version": "1"}}),
-                json!({"tools": tools}),
-            ),
-            Era::Stateless => (
-                json!({"supportedVersions": [revision], "capabilities": capabilities,
-                       "ttlMs": 3_600_000, "cacheScope": "public"}),
-                json!({"tools": tools, "ttlMs": 3_600_000, "cacheScope": "public"}),
-            ),
+        let (revision, era) = (profile.revision.as_str(), profile.revision.era());
+        let (tools, capabilities) = match profile.catalogue {
+            Some(size) => (tools::catalogue(size), json!({"tools": {}})),
+            None => (tools::callable(), json!({"tools": {}, "prompts": {}, "resources": {}})),
         };
-        Self {
-            profile,
-            opening: members(&opening),
-            tools: members(&tools),
-            source: members(&Tool::Source.result("")),
-            rows: members(&Tool::Rows.result("")),
+        let mut cacheable = [
+            match era {
+                Era::Handshake => (
+                    "initialize",
+                    json!({"protocolVersion": revision, "capabilities": capabilities,
+                           "serverInfo": {"name": "bench", "version": "1"}}),
+                ),
+                Era::Stateless => (
+                    "server/discover",
+                    json!({"supportedVersions": [revision], "capabilities": capabilities}),
+                ),
+            },
+            ("tools/list", json!({"tools": tools})),
+            ("prompts/list", json!({"prompts": [{"name": PROMPT}]})),
+            ("resources/list", json!({"resources": [{"uri": RESOURCE, "name": "table.rs"}]})),
+            ("resources/templates/list", json!({"resourceTemplates": []})),
+            ("resources/read", resource()),
+        ];
+        for (_, result) in cacheable.iter_mut().filter(|_| era == Era::Stateless) {
+            (result["ttlMs"], result["cacheScope"]) = (3_600_000.into(), "public".into());
+        }
+        let called = [Tool::Source, Tool::Rows, Tool::Image].map(|it| (it.name(), it.result("")));
+        let results = cacheable.into_iter().chain(called).chain([("prompts/get", prompt())]);
+        Self { profile, results: results.map(|(name, result)| (name, members(&result))).collect() }
+    }
+
+    /// Writes the events that come before the reply to `request`.
+    fn report_progress(request: &Request, out: &mut Rope) {
+        let Some(token) = request.params.meta.progress_token else { return };
+        for step in 1..=REPORTS {
+            let params =
+                format!(r#"{{"progressToken":{token},"progress":{step},"total":{REPORTS}}}"#);
+            out.push(b"event: message\ndata: ");
+            out.push(br#"{"jsonrpc":"2.0","method":"notifications/progress","params":"#);
+            out.push(params.as_bytes());
+            out.push(b"}\n\n");
         }
     }
 
@@ -128,23 +154,21 @@ impl Server {
             Era::Handshake => br#","result":{"#,
             Era::Stateless => br#","result":{"resultType":"complete","#,
         };
-        let Params { name, arguments } = &request.params;
-        let result = match (request.method, era, *name, arguments.text) {
-            ("tools/call", _, "echo", Some(text)) => {
+        let Params { name, arguments, .. } = &request.params;
+        let wanted = match (request.method, era, *name, arguments.text) {
+            ("tools/call", _, "echo" | "progress", Some(text)) => {
                 out.push(start);
                 out.push(br#""content":[{"type":"text","text":""#);
                 let inside = text.get().get(1..text.get().len() - 1).unwrap_or_default();
                 (0..arguments.times.unwrap_or(1)).for_each(|_| out.push(inside.as_bytes()));
                 return out.push(br#""}]}}"#);
             }
-            ("tools/call", _, "source", _) => &self.source,
-            ("tools/call", _, "rows", _) => &self.rows,
-            ("tools/list", ..) => &self.tools,
-            ("initialize", Era::Handshake, ..) | ("server/discover", Era::Stateless, ..) => {
-                &self.opening
-            }
             ("ping", Era::Handshake, ..) => return out.push(br#","result":{}}"#),
-            _ => return out.push(br#","error":{"code":-32601,"message":"Method not found"}}"#),
+            ("tools/call", _, tool, _) => tool,
+            (method, ..) => method,
+        };
+        let Some((_, result)) = self.results.iter().find(|(name, _)| *name == wanted) else {
+            return out.push(br#","error":{"code":-32601,"message":"Method not found"}}"#);
         };
         out.push(start);
         out.share(result, result);

@@ -1,9 +1,13 @@
-//! The tools, and the results that the load generator expects of them.
+//! The tools, the prompt and the resource, and the results that the load generator expects of them.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 /// How many tools one catalogue server lists.
 pub const CATALOGUE_TOOLS: usize = 50;
+pub const REPORTS: usize = 100;
+pub const PROMPT: &str = "greeting";
+pub const RESOURCE: &str = "file:///project/table.rs";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tool {
@@ -13,21 +17,35 @@ pub enum Tool {
     Source,
     /// 1,000 rows of structured content, 100 KB in all.
     Rows,
+    /// 1 MiB of base64.
+    Image,
+    /// As `Echo`, after [`REPORTS`] reports of progress.
+    Progress,
 }
 
 impl Tool {
+    pub const ALL: [Self; 5] = [Self::Echo, Self::Source, Self::Rows, Self::Image, Self::Progress];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Echo => "echo",
             Self::Source => "source",
             Self::Rows => "rows",
+            Self::Image => "image",
+            Self::Progress => "progress",
         }
     }
 
     pub fn result(self, text: &str) -> Value {
         let content = |text: &str| json!([{"type": "text", "text": text}]);
         match self {
-            Self::Echo => json!({"content": content(text)}),
+            Self::Image => {
+                let mut picture = vec![0; 3 << 18];
+                fastrand::Rng::with_seed(0).fill(&mut picture);
+                let data = BASE64_STANDARD.encode(picture);
+                json!({"content": [{"type": "image", "mimeType": "image/png", "data": data}]})
+            }
+            Self::Echo | Self::Progress => json!({"content": content(text)}),
             Self::Source => json!({"content": content(&source())}),
             Self::Rows => {
                 let rows: Value = (0..1000).map(row).collect();
@@ -35,6 +53,14 @@ impl Tool {
             }
         }
     }
+}
+
+pub fn prompt() -> Value {
+    json!({"messages": [{"role": "user", "content": {"type": "text", "text": "Say hello."}}]})
+}
+
+pub fn resource() -> Value {
+    json!({"contents": [{"uri": RESOURCE, "mimeType": "text/x-rust", "text": source()}]})
 }
 
 fn source() -> String {
@@ -69,7 +95,7 @@ pub fn callable() -> Value {
             "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}},
         })
     };
-    [Tool::Echo, Tool::Source, Tool::Rows].map(define).into_iter().collect()
+    Tool::ALL.map(define).into_iter().collect()
 }
 
 pub fn catalogue(tools: usize) -> Value {

@@ -96,7 +96,7 @@ impl Deployment {
         }
         let target = self.replicas[0].subject.target.clone();
         let next =
-            gateway::launch_at(&self.binary, &self.config(tables), target.clone(), None).await?;
+            gateway::launch_at(&self.binary, &self.config(tables), target.clone(), &[]).await?;
         self.replicas.remove(0);
         self.replicas.push(next);
         self.originals -= 1;

@@ -4,6 +4,7 @@ use std::{
     fmt::Write,
     fs,
     net::SocketAddr,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -14,10 +15,19 @@ use tempfile::TempDir;
 use super::{POLL, Started, free_address};
 use crate::{
     Result,
-    load::Target,
+    load::{Target, Tls},
     machine::Cores,
-    workloads::{Transport, Workload},
+    workloads::{Transport, Twist, Workload},
 };
+
+/// A profile at `/mcp/lean`.
+pub const SEARCH: &str = "[search]\nmodel = false\n[profiles.lean]\nmode = 'search'\n";
+/// A secret and a pattern, neither of which occurs in any result.
+const MASK: &str = r"headers.authorization = 'Bearer a-token-that-no-result-holds'
+mask = true
+mask_patterns = ['\b\d{4}(-\d{4}){3}\b']
+";
+const LIMIT: &str = "[[policy.limits]]\nrate = '10000000/min'\nconcurrent = 1000\n";
 
 /// Takes the key of `server`, so that its requests differ from nginx's in nothing but names.
 /// `settings` go before the config's tables, and `extra_config` after them.
@@ -38,16 +48,30 @@ pub async fn start(
             &cores.load.to_string(),
         ])?,
     };
-    let key = json!(server.key);
-    let mut config =
-        format!("{settings}\n[[keys]]\nuser = \"bench\"\nkey = {key}\n[servers.bench]\n{reach}\n");
+    let (mut config, mut target) = (format!("{settings}\n"), fresh_target(server.key.clone())?);
+    for user in 0..workload.users() {
+        let key = json!(server.of_user(user).key);
+        writeln!(config, "[[keys]]\nuser = \"bench{user}\"\nkey = {key}")?;
+    }
+    writeln!(config, "[servers.bench]\n{reach}")?;
+    match workload.twist {
+        Some(Twist::Masked) => config.push_str(MASK),
+        Some(Twist::Limited) => config.push_str(LIMIT),
+        Some(Twist::Tls) => {
+            let pem = json!(target.tls.insert(Tls::issue()?).pem);
+            writeln!(config, "[tls]\ncertificate = {pem}\nkey = {pem}")?;
+        }
+        _ => {}
+    }
     for n in 2..=workload.servers() {
         writeln!(config, "[servers.bench{n}]\n{reach}")?;
     }
-    config.push_str(extra_config);
-    config.push('\n');
-    config.push_str(&super::rules::toml(workload.has_condition)?);
-    launch(binary, &config, server.key.clone(), Some(cores.subject)).await
+    if workload.uses_search() {
+        config.push_str(SEARCH);
+    }
+    writeln!(config, "{extra_config}\n{}", super::rules::toml(workload.has(Twist::Condition))?)?;
+    let cores = if workload.has(Twist::Threads) { &cores.both()[..] } else { &[cores.subject] };
+    launch_at(binary, &config, target, cores).await
 }
 
 /// The settings of a server that is this program, run with these arguments.
@@ -64,15 +88,18 @@ pub async fn launch(
     key: Option<String>,
     core: Option<usize>,
 ) -> Result<Started> {
-    launch_at(binary, tables, Target { address: free_address()?, path: "/mcp".parse()?, key }, core)
-        .await
+    launch_at(binary, tables, fresh_target(key)?, core.as_slice()).await
+}
+
+fn fresh_target(key: Option<String>) -> Result<Target> {
+    Ok(Target { address: free_address()?, path: "/mcp".parse()?, key, tls: None })
 }
 
 pub async fn launch_at(
     binary: &Path,
     tables: &str,
     target: Target,
-    core: Option<usize>,
+    cores: &[usize],
 ) -> Result<Started> {
     launch_in(tempfile::tempdir()?, binary, tables, target, core).await
 }
@@ -88,8 +115,8 @@ pub async fn launch_in(
     let file = write_config(folder.path(), target.address, tables)?;
     let mut command = Command::new(binary);
     // Nothing in this shell may change a setting, or send the load through a proxy.
-    command.args(["serve", "--config"]).arg(file).env_clear();
-    Started::spawn(&mut command, core, folder, target).await
+    command.arg0(crate::AS_TRUNKLINE).args(["serve", "--config"]).arg(file).env_clear();
+    Started::spawn(&mut command, cores, folder, target).await
 }
 
 pub async fn ready(gateway: &Target) {

@@ -7,6 +7,7 @@ mod rules;
 use std::{
     fs::{self, File},
     net::{SocketAddr, TcpListener},
+    path::Path,
     process::{Child, Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
@@ -45,7 +46,7 @@ impl Subject {
         if allowed != [cores.subject] {
             return Err(format!("start the gateway with `taskset -c {}`", cores.subject).into());
         }
-        Ok(Self { target: Target { address, path: url.path().parse()?, key }, pid })
+        Ok(Self { target: Target { address, path: url.path().parse()?, key, tls: None }, pid })
     }
 }
 
@@ -57,18 +58,20 @@ pub struct Started {
 }
 
 impl Started {
+    /// Where its config is.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     async fn spawn(
         command: &mut Command,
-        core: Option<usize>,
+        cores: &[usize],
         folder: TempDir,
         target: Target,
     ) -> Result<Self> {
         let log = File::create(folder.path().join("log"))?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-        let child = match core {
-            Some(core) => machine::spawn_pinned(command, core)?,
-            None => command.spawn().map_err(|error| format!("cannot run {command:?}: {error}"))?,
-        };
+        let child = machine::spawn_on(command, cores)?;
         let mut started = Self { subject: Subject { target, pid: child.id() }, child, folder };
         while TcpStream::connect(started.subject.target.address).await.is_err() {
             if let Some(status) = started.child.try_wait()? {
