@@ -62,6 +62,23 @@ fn another_case_of_a_key_that_is_read_denies() {
 }
 
 #[test]
+fn an_argument_is_there_however_a_condition_reaches_it() {
+    let arguments = r#"{"unread":[{"a":0}],"o":{"p":["x"],"q":{}},"na\u006de":"a","a":1}"#;
+    for when in [
+        r#"args.o == {"p": ["x"], "q": {}}"#,
+        r#"args["o"].p[0] == "x" && "a" in args"#,
+        "args[args.name] == 1",
+        "size(args) == 4 && args.size() == 4",
+        r#"args.exists(key, key.startsWith("unr"))"#,
+        r#"[args].all(all, size(all) == 4) && {"k": args}.k.a == 1"#,
+        "(true ? args : {}).unread[0].a == 0",
+        r#"[user, server, tool] == ["ann", "s", "t"] && groups.all(group, false)"#,
+    ] {
+        assert_eq!(holds(when, arguments), Ok(true), "{when}");
+    }
+}
+
+#[test]
 fn the_words_of_the_language_are_not_keys() {
     let arguments = r#"{"Size":1,"User":1,"Args":1,"a":"x"}"#;
     assert_eq!(holds(r#"size(args.a) == 1 && user == "ann""#, arguments), Ok(true));

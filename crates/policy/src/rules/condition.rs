@@ -54,29 +54,37 @@ impl fmt::Display for Condition {
 }
 
 /// The facts, read once for all the conditions of a call.
-pub(super) struct Scope(Result<(Context<'static, 'static>, Keys), String>);
+pub(super) struct Scope<'a>(Result<(Context<'static, 'static>, Keys<'a>), String>);
 
-impl Scope {
-    pub fn new(facts: &Facts<'_>) -> Self {
+impl<'a> Scope<'a> {
+    /// It has only what `conditions` may read.
+    pub fn new<'c>(
+        facts: &'a Facts<'_>,
+        conditions: impl Iterator<Item = &'c Condition> + Clone,
+    ) -> Self {
         if !facts.arguments.is_object() {
             return Self(Err("the arguments are not an object".into()));
         }
-        Self(arguments::read(&facts.arguments).map_err(|why| why.to_string()).map(
-            |(args, keys)| {
-                let mut context = Context::with_env(ENV.clone());
-                let values = [
-                    args,
-                    facts.user.into(),
-                    facts.groups.to_vec().into(),
-                    facts.server.into(),
-                    facts.tool.into(),
-                ];
-                for (name, value) in VARIABLES.into_iter().zip(values) {
-                    context.add_variable_from_value(name, value);
-                }
-                (context, keys)
-            },
-        ))
+        let is_wanted = |key: &str| conditions.clone().any(|it| it.mentions.may_read(key));
+        let (args, keys) = match arguments::read(&facts.arguments, &is_wanted) {
+            Ok(read) => read,
+            Err(why) => return Self(Err(why.to_string())),
+        };
+        let mut context = Context::with_env(ENV.clone());
+        let [arguments, others @ ..] = VARIABLES;
+        context.add_variable_from_value(arguments, args);
+        let values: [&dyn Fn() -> Value; VARIABLES.len() - 1] = [
+            &|| facts.user.into(),
+            &|| facts.groups.to_vec().into(),
+            &|| facts.server.into(),
+            &|| facts.tool.into(),
+        ];
+        for (name, value) in std::iter::zip(others, values) {
+            if conditions.clone().any(|it| it.mentions.uses(name)) {
+                context.add_variable_from_value(name, value());
+            }
+        }
+        Self(Ok((context, keys)))
     }
 }
 
@@ -101,16 +109,13 @@ impl Condition {
         Ok(Self { program: Arc::new(program), source: source.trim().into(), mentions })
     }
 
-    pub(super) fn holds(&self, scope: &Scope) -> Result<bool, String> {
+    pub(super) fn holds(&self, scope: &Scope<'_>) -> Result<bool, String> {
         let (context, keys) = scope.0.as_ref()?;
         if let Some(key) = keys.rounded.iter().find(|key| self.mentions.has(key)) {
             return Err(format!("{key:?} holds a number that cannot be compared exactly"));
         }
         // `has(args.force)` would miss a `Force` that the server reads as `force`.
-        let mut spellings = keys.folded.iter();
-        if let Some((key, _)) =
-            spellings.find(|(key, folded)| self.mentions.is_miscased(key, folded))
-        {
+        if let Some(key) = self.mentions.miscased(keys) {
             return Err(format!(
                 "the key {key:?} differs only in case from one that the rule reads"
             ));

@@ -1,16 +1,23 @@
-//! The keys that a condition may read, so that another spelling of one cannot slip past it.
+//! What a condition may read, so that another spelling of a key cannot slip past it, and so that
+//! nothing else need be built for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cel::{
     IdedExpr,
-    common::ast::{EntryExpr, Expr, LiteralValue, operators},
+    common::ast::{EntryExpr, Expr, LiteralValue, MapExpr, StructExpr, operators},
 };
 use wire::fold_case;
 
-/// Spellings, by their folded case.
+use super::arguments::Keys;
+
 #[derive(Clone, Debug)]
-pub(super) struct Mentions(BTreeMap<String, Vec<String>>);
+pub(super) struct Mentions {
+    /// By their folded case.
+    spellings: BTreeMap<String, Vec<String>>,
+    /// The variables that it uses whole. `args.key` does not count as a use of `args`.
+    variables: BTreeSet<String>,
+}
 
 #[derive(Default)]
 struct Found<'a> {
@@ -18,6 +25,7 @@ struct Found<'a> {
     keys: Vec<&'a str>,
     /// Any string may serve as a key, as in `args.exists(key, key == "force")`.
     strings: Vec<&'a str>,
+    variables: BTreeSet<String>,
 }
 
 impl Mentions {
@@ -35,15 +43,26 @@ impl Mentions {
             }
         }
         spellings.extend(keys.into_iter().map(|(folded, key)| (folded, vec![key.into()])));
-        Ok(Self(spellings))
+        Ok(Self { spellings, variables: found.variables })
     }
 
     pub fn has(&self, key: &str) -> bool {
-        self.0.contains_key(&fold_case(key))
+        self.spellings.contains_key(&fold_case(key))
     }
 
-    pub fn is_miscased(&self, key: &str, folded: &str) -> bool {
-        self.0.get(folded).is_some_and(|meant| meant.iter().all(|meant| meant != key))
+    pub fn uses(&self, variable: &str) -> bool {
+        self.variables.contains(variable)
+    }
+
+    pub fn may_read(&self, argument: &str) -> bool {
+        self.uses("args") || self.spellings.values().flatten().any(|meant| meant == argument)
+    }
+
+    /// One of `keys` that differs only in case from what the condition reads.
+    pub fn miscased<'a>(&self, keys: &'a Keys<'_>) -> Option<&'a str> {
+        self.spellings.iter().find_map(|(folded, meant)| {
+            keys.spellings_of(folded).find(|key| meant.iter().all(|meant| meant != key))
+        })
     }
 }
 
@@ -52,34 +71,55 @@ impl<'a> Found<'a> {
         self.strings.extend(string(node));
         let children: Vec<&IdedExpr> = match &node.expr {
             Expr::Select(select) => {
-                self.keys.push(&select.field);
-                vec![&select.operand]
+                return self.look_up(&select.operand, &select.field);
             }
             Expr::Call(call) => {
-                match (call.func_name.as_str(), &call.args[..]) {
-                    (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [_, key]) => {
-                        self.keys.extend(string(key));
-                    }
+                let lookup = match (call.func_name.as_str(), &call.args[..]) {
+                    (
+                        operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT,
+                        [holder, key],
+                    ) => string(key).map(|key| (holder, key)),
                     (operators::IN, [key, holder]) if is_args(holder) => {
-                        self.keys.extend(string(key));
+                        string(key).map(|key| (holder, key))
                     }
-                    _ => {}
+                    _ => None,
+                };
+                if let Some((holder, key)) = lookup {
+                    return self.look_up(holder, key);
                 }
                 call.target.as_deref().into_iter().chain(&call.args).collect()
             }
             Expr::Comprehension(each) => {
-                vec![&each.iter_range, &each.loop_cond, &each.loop_step, &each.result]
+                vec![
+                    &each.iter_range,
+                    &each.accu_init,
+                    &each.loop_cond,
+                    &each.loop_step,
+                    &each.result,
+                ]
             }
             Expr::List(list) => list.elements.iter().collect(),
-            Expr::Map(map) => (map.entries.iter())
+            Expr::Map(MapExpr { entries }) | Expr::Struct(StructExpr { entries, .. }) => entries
+                .iter()
                 .flat_map(|entry| match &entry.expr {
                     EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
                     EntryExpr::StructField(field) => vec![&field.value],
                 })
                 .collect(),
-            Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
+            Expr::Ident(name) => {
+                self.variables.insert(name.trim_start_matches('.').into());
+                Vec::new()
+            }
+            Expr::Literal(_) | Expr::Unspecified => Vec::new(),
         };
         children.into_iter().for_each(|child| self.visit(child));
+    }
+
+    fn look_up(&mut self, holder: &'a IdedExpr, key: &'a str) {
+        self.keys.push(key);
+        if !is_args(holder) {
+            self.visit(holder);
+        }
     }
 }
 

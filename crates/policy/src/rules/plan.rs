@@ -54,7 +54,8 @@ impl Plan {
         if self.conditional.is_empty() {
             return self.otherwise();
         }
-        let scope = Scope::new(&facts());
+        let facts = facts();
+        let scope = Scope::new(&facts, self.conditional.iter().flat_map(|rule| &rule.when));
         for rule in &self.conditional {
             let (action, reason) =
                 match rule.when.as_ref().map_or(Ok(true), |when| when.holds(&scope)) {
