@@ -5,10 +5,10 @@
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, LazyLock, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use arc_swap::ArcSwap;
+use arc_swap::ArcSwapOption;
 use policy::{Mask, TextPattern};
 use wire::Json;
 
@@ -23,8 +23,8 @@ const TOKEN_END: usize = 96;
 static VALUES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 /// By owner. Locked only while `VALUES` is.
 static TOKENS: Mutex<BTreeMap<String, BTreeSet<String>>> = Mutex::new(BTreeMap::new());
-static MASK: LazyLock<ArcSwap<Mask>> =
-    LazyLock::new(|| ArcSwap::from_pointee(mask_of(&BTreeSet::new())));
+/// Built when it is next needed, since a team's tokens change far more often than it is.
+static MASK: ArcSwapOption<Mask> = ArcSwapOption::const_empty();
 
 /// Hides these from now on.
 pub fn hold(secrets: impl IntoIterator<Item = String>) {
@@ -32,7 +32,7 @@ pub fn hold(secrets: impl IntoIterator<Item = String>) {
     let before = values.len();
     values.extend(all_spellings(secrets));
     if values.len() > before {
-        MASK.store(Arc::new(mask_with_tokens(&values)));
+        MASK.store(None);
     }
 }
 
@@ -54,33 +54,35 @@ pub fn hold_for(owner: String, tokens: impl IntoIterator<Item = String>) {
         .map(end)
         .flat_map(spellings)
         .collect();
-    let values = VALUES.lock().unwrap_or_else(PoisonError::into_inner);
+    let _not_while_building = VALUES.lock().unwrap_or_else(PoisonError::into_inner);
     let earlier =
         TOKENS.lock().unwrap_or_else(PoisonError::into_inner).insert(owner, tokens.clone());
     if earlier != Some(tokens) {
-        MASK.store(Arc::new(mask_with_tokens(&values)));
+        MASK.store(None);
     }
 }
 
-fn mask_with_tokens(values: &BTreeSet<String>) -> Mask {
-    let tokens = TOKENS.lock().unwrap_or_else(PoisonError::into_inner);
-    mask_of(&values.iter().chain(tokens.values().flatten()).cloned().collect())
+pub fn mask() -> Arc<Mask> {
+    MASK.load_full().unwrap_or_else(build_mask)
 }
 
-pub fn mask() -> Arc<Mask> {
-    MASK.load_full()
+fn build_mask() -> Arc<Mask> {
+    let values = VALUES.lock().unwrap_or_else(PoisonError::into_inner);
+    MASK.load_full().unwrap_or_else(|| {
+        let tokens = TOKENS.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = values.iter().chain(tokens.values().flatten()).map(String::as_str);
+        let mask = Arc::new(Mask::of_values(all).and(TextPattern::parse(MINTED).as_slice()));
+        MASK.store(Some(mask.clone()));
+        mask
+    })
 }
 
 pub fn redact(text: &str) -> Cow<'_, str> {
-    MASK.load().text(text)
+    mask().text(text)
 }
 
 pub fn redact_json(json: Json) -> Json {
-    MASK.load().json(&json).unwrap_or(json)
-}
-
-fn mask_of(values: &BTreeSet<String>) -> Mask {
-    Mask::of_values(values.iter().map(String::as_str)).and(TextPattern::parse(MINTED).as_slice())
+    mask().json(&json).unwrap_or(json)
 }
 
 fn all_spellings(secrets: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
