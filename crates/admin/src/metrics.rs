@@ -17,7 +17,6 @@ pub async fn scrape(gateway: State<Arc<Gateway>>, headers: HeaderMap) -> Result<
     if !door.is_scraper(&headers) && !door.identify(&headers)?.identity().admin {
         return Err(Error::NotAdmin("read the metrics without `metrics_token`"));
     }
-    let read = move || gateway.metrics_text() + &gateway.own_metrics_text();
-    let text = tokio::task::spawn_blocking(read).await?;
+    let text = tokio::task::spawn_blocking(move || gateway.metrics_text()).await?;
     Ok(([(header::CONTENT_TYPE, gateway::METRICS_TYPE), (header::CACHE_CONTROL, "no-store")], text))
 }

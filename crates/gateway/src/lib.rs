@@ -20,7 +20,6 @@ mod issuer;
 mod load;
 mod metrics;
 mod news;
-mod own_metrics;
 mod pins;
 mod results;
 mod road;

@@ -1,5 +1,6 @@
 //! What `/metrics` says. Calls are counted as they end; all else is read when it is asked for.
 
+mod own;
 mod tally;
 
 use servers::State;
@@ -13,6 +14,7 @@ impl Gateway {
     pub fn metrics_text(&self) -> String {
         let mut scrape = Scrape::default();
         self.scrape_calls(&mut scrape);
+        self.scrape_own_tools(&mut scrape);
         self.scrape_servers(&mut scrape);
         self.scrape_load(&mut scrape);
         let version = vec![("version", env!("CARGO_PKG_VERSION").into())];

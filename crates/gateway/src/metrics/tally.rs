@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use store::audit::Outcome;
 use telemetry::metrics::Histogram;
 
+use super::own::OwnTallies;
 use crate::audit::{MAX_NAME, fit};
 
 /// How many of a server's tools are counted by name. A place is never given to another tool, or a
@@ -42,6 +43,7 @@ const ADDED_BOUNDS: &[Duration] =
 pub struct Tallies {
     /// The calls that found no server.
     pub unrouted: Outcomes,
+    pub own: OwnTallies,
     servers: Mutex<BTreeMap<Arc<str>, Arc<ServerTally>>>,
 }
 

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use policy::{Action, Decision};
+use policy::{Action, Decision, OwnTool};
 use store::audit::{self, Facts, Kind, Label, Row};
 use telemetry::otlp::{Operation, Verdict};
 use telemetry::secrets::redact_json;
@@ -44,8 +44,8 @@ pub(super) struct Record {
     /// Set once a wait for approval has ended.
     pub approval: Option<Approval>,
     pub trace: Option<Box<Operation>>,
-    /// Whether the gateway answers it, so that it has no place and is not astray.
-    pub is_own: bool,
+    /// Set if the gateway answers it, so that it has no place and is not astray.
+    pub own_tool: Option<OwnTool>,
     has_room: bool,
     /// `None` while it runs.
     outcome: Option<audit::Outcome>,
@@ -108,7 +108,7 @@ impl Record {
             decision: None,
             approval: None,
             trace: Operation::received(call),
-            is_own: false,
+            own_tool: None,
             has_room: false,
             outcome: None,
             detail: "".into(),
@@ -232,7 +232,10 @@ impl Record {
         let Gateway { tallies, setup, .. } = &*self.gateway;
         let outcome = self.outcome.unwrap_or(audit::Outcome::Cancelled);
         let Some(Place { catalogue, source, tool }) = &self.place else {
-            return tallies.unrouted.add(outcome);
+            return match self.own_tool {
+                Some(tool) => tallies.own.add(tool, outcome, took),
+                None => tallies.unrouted.add(outcome),
+            };
         };
         let source = &catalogue.sources[*source];
         let server =
@@ -263,7 +266,7 @@ impl Drop for Record {
     fn drop(&mut self) {
         self.waits.end();
         let took = self.started.elapsed();
-        if self.method != method::GET_TASK && !self.is_own {
+        if self.method != method::GET_TASK {
             self.count(took);
         }
         if let Some(mut trace) = self.trace.take() {
@@ -320,7 +323,7 @@ impl Drop for Record {
             arguments: payload(arguments.as_ref()),
             result: payload(result.as_ref()),
         };
-        if self.has_room && (self.place.is_some() || self.is_own) {
+        if self.has_room && (self.place.is_some() || self.own_tool.is_some()) {
             self.gateway.audit.push(&Row { label, facts });
         } else {
             self.gateway.audit.push_turned_away(&Row { label, facts }, self.settings.queue);

@@ -6,10 +6,9 @@ mod find;
 mod read;
 mod wrapped;
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use policy::OwnTool;
-use store::audit;
 use wire::{
     Json, Object,
     call::{Call, Failure, FailureKind, Outcome, Ran, task::Support},
@@ -31,20 +30,6 @@ pub struct OwnCall {
     /// Or what is wrong with them.
     arguments: Result<Object, String>,
     pub(super) record: Record,
-}
-
-/// Counts a call when it is dropped, so that a cancelled one is counted too.
-struct Count {
-    gateway: Arc<Gateway>,
-    tool: OwnTool,
-    started: Instant,
-    outcome: audit::Outcome,
-}
-
-impl Drop for Count {
-    fn drop(&mut self) {
-        self.gateway.own_tallies.add(self.tool, self.outcome, self.started.elapsed());
-    }
 }
 
 /// Why one of the gateway's tools gives no result, in words for the model.
@@ -82,7 +67,7 @@ impl Gateway {
         if let Err(error) = checked {
             return Err(record.unrouted(&catalogue, error).await);
         }
-        record.is_own = true;
+        record.own_tool = Some(tool);
         let arguments =
             fault.map_or_else(|| arguments(&call.params).map_err(|e| e.to_string()), Err);
         let (gateway, caller) = (self.clone(), caller.clone());
@@ -98,19 +83,7 @@ fn arguments(params: &Object) -> Result<Object, RouteError> {
 impl OwnCall {
     pub(super) fn start(mut self) -> LiveCall {
         LiveCall::new(None, self.caller.credential.clone(), move |_| async move {
-            let mut count = Count {
-                gateway: self.gateway.clone(),
-                tool: self.tool,
-                started: Instant::now(),
-                outcome: audit::Outcome::Cancelled,
-            };
-            let answer = self.run().await;
-            count.outcome = match &answer {
-                Ok(result) if result.is_true("isError") => audit::Outcome::ToolError,
-                Ok(_) => audit::Outcome::Ok,
-                Err(_) => audit::Outcome::Failed,
-            };
-            let outcome = answer.map_or_else(Outcome::from, Outcome::Result);
+            let outcome = self.run().await.map_or_else(Outcome::from, Outcome::Result);
             self.record.end(&self.for_the_trail(outcome.clone()));
             outcome
         })

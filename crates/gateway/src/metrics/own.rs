@@ -1,14 +1,12 @@
 //! The metrics of the gateway's own tools.
 
-use std::{
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-    time::Duration,
-};
+use std::time::Duration;
 
 use policy::OwnTool;
 use store::audit::Outcome;
 use telemetry::metrics::{Histogram, Scrape};
 
+use super::Outcomes;
 use crate::Gateway;
 
 const TOOLS: [OwnTool; 4] =
@@ -26,7 +24,7 @@ const BOUNDS: &[Duration] = &[
 pub struct OwnTallies([Tally; TOOLS.len()]);
 
 struct Tally {
-    outcomes: [AtomicU64; Outcome::ALL.len()],
+    outcomes: Outcomes,
     duration: Histogram,
 }
 
@@ -39,20 +37,19 @@ impl Default for Tally {
 impl OwnTallies {
     pub fn add(&self, tool: OwnTool, outcome: Outcome, took: Duration) {
         let tally = &self.0[tool as usize];
-        tally.outcomes[outcome as usize].fetch_add(1, Relaxed);
+        tally.outcomes.add(outcome);
         tally.duration.observe(took);
     }
 }
 
 impl Gateway {
-    pub fn own_metrics_text(&self) -> String {
-        let mut scrape = Scrape::default();
+    pub(super) fn scrape_own_tools(&self, scrape: &mut Scrape) {
         let tallies =
-            TOOLS.map(|it| (("tool", it.name().to_owned()), &self.own_tallies.0[it as usize]));
+            TOOLS.map(|it| (("tool", it.name().to_owned()), &self.tallies.own.0[it as usize]));
         let calls = tallies.iter().flat_map(|(tool, tally)| {
             Outcome::ALL.map(|it| {
                 let labels = vec![tool.clone(), ("outcome", it.as_str().into())];
-                (labels, tally.outcomes[it as usize].load(Relaxed))
+                (labels, tally.outcomes.get(it))
             })
         });
         scrape.counters("own_calls", "Calls that the gateway answered itself.", calls);
@@ -65,6 +62,5 @@ impl Gateway {
         scrape.gauge("search_hybrid", "1 while search uses its model.", is_hybrid.into());
         scrape.gauge("kept_results_bytes", "Text behind handles.", self.results.bytes());
         scrape.gauge("kept_results_limit_bytes", "limits.kept_results", room);
-        scrape.into_text()
     }
 }
