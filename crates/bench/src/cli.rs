@@ -27,7 +27,7 @@ pub struct Cli {
     /// Length of a round
     #[arg(long, default_value_t = 250, value_parser = clap::value_parser!(u64).range(10..=30_000))]
     round_ms: u64,
-    /// Measure this trunkline binary instead of the one built in
+    /// Measure this trunkline binary instead of the one beside this program
     #[arg(long, value_name = "PATH", global = true)]
     binary: Option<PathBuf>,
     /// Append this file to the gateway's config; its server is named `bench`
@@ -83,7 +83,8 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<()> {
-        let binary = self.binary.clone().map_or_else(std::env::current_exe, Ok)?;
+        let beside = std::env::current_exe()?.with_file_name("trunkline");
+        let binary = self.binary.clone().unwrap_or(beside);
         match self.command {
             Some(Command::Soak(options)) => soak::run(&options, &binary),
             Some(Command::Scale { cases }) => scale::run(&cases, &binary),

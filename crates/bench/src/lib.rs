@@ -24,15 +24,11 @@ use clap::Parser;
 /// Every failure here ends the run and is only ever printed.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// Started under this name, the benchmark is the `trunkline` command.
-const AS_TRUNKLINE: &str = "trunkline";
+/// The load and the servers share a core, and must keep up with nginx.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub fn main() -> ExitCode {
-    // The benchmark runs the gateway by re-executing itself, so one build measures this tree.
-    let is = |place, word: &str| std::env::args_os().nth(place).is_some_and(|it| it == word);
-    if is(0, AS_TRUNKLINE) || is(1, "keep-server") {
-        return trunkline::main();
-    }
     match cli::Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

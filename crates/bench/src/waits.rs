@@ -2,7 +2,6 @@
 
 use std::{
     fmt::Write,
-    os::unix::process::CommandExt,
     path::Path,
     process::Command,
     time::{Duration, Instant},
@@ -146,7 +145,7 @@ async fn echo(target: &Target, server: &str) -> Result<()> {
 
 fn command(binary: &Path, gateway: &Started, words: &str) -> Result<String> {
     let mut command = Command::new(binary);
-    command.arg0(crate::AS_TRUNKLINE).args(words.split(' ')).env_clear();
+    command.args(words.split(' ')).env_clear();
     command.env("TRUNKLINE_URL", format!("http://{}", gateway.subject.target.address));
     command.env("TRUNKLINE_KEY", KEY).current_dir(gateway.folder());
     let output = command.output()?;

@@ -1,6 +1,6 @@
 //! The `trunkline` command: its subcommands, and the wiring of the other crates.
 //!
-//! It is a library so that the tests and the benchmark run the very same program.
+//! It is a library so that the tests run the very same program.
 
 // Proving that a connection's future is `Send` descends the whole road of a call.
 #![recursion_limit = "256"]

@@ -32,7 +32,7 @@ struct Caller {
 }
 
 impl Load {
-    /// Connects the workload's clients, and has each check one reply.
+    /// Connects the workload's clients, and has each check a reply to each of its requests.
     pub async fn connect(target: &Target, workload: &Workload) -> Result<Self> {
         let Script { method, params, expected } = Script::of(workload, target).await?;
         let mut target = target.clone();
@@ -45,7 +45,9 @@ impl Load {
             let requests = params.iter().map(|it| client.prepare(method, it.clone())).collect();
             let mut caller =
                 Caller { client, requests, sent: user, checker: Checker::new(expected) };
-            caller.call().await?;
+            for _ in &params {
+                caller.call().await?;
+            }
             callers.push(caller);
         }
         Ok(Self(callers))

@@ -4,7 +4,6 @@ use std::{
     fmt::Write,
     fs,
     net::SocketAddr,
-    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -91,7 +90,7 @@ pub async fn launch(
     launch_at(binary, tables, fresh_target(key)?, core.as_slice()).await
 }
 
-fn fresh_target(key: Option<String>) -> Result<Target> {
+pub fn fresh_target(key: Option<String>) -> Result<Target> {
     Ok(Target { address: free_address()?, path: "/mcp".parse()?, key, tls: None })
 }
 
@@ -101,7 +100,7 @@ pub async fn launch_at(
     target: Target,
     cores: &[usize],
 ) -> Result<Started> {
-    launch_in(tempfile::tempdir()?, binary, tables, target, core).await
+    launch_in(tempfile::tempdir()?, binary, tables, target, cores).await
 }
 
 /// The gateway keeps its state in `state` within the folder.
@@ -110,12 +109,12 @@ pub async fn launch_in(
     binary: &Path,
     tables: &str,
     target: Target,
-    core: Option<usize>,
+    cores: &[usize],
 ) -> Result<Started> {
     let file = write_config(folder.path(), target.address, tables)?;
     let mut command = Command::new(binary);
     // Nothing in this shell may change a setting, or send the load through a proxy.
-    command.arg0(crate::AS_TRUNKLINE).args(["serve", "--config"]).arg(file).env_clear();
+    command.args(["serve", "--config"]).arg(file).env_clear();
     Started::spawn(&mut command, cores, folder, target).await
 }
 

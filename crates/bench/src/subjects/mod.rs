@@ -118,6 +118,6 @@ impl Drop for Started {
 }
 
 /// nginx cannot be told to pick a port itself.
-pub fn free_address() -> Result<SocketAddr> {
+fn free_address() -> Result<SocketAddr> {
     Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
 }

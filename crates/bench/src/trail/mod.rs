@@ -18,7 +18,7 @@ use crate::{
     load::Target,
     machine::{self, Cores},
     measure::median,
-    subjects::{free_address, gateway},
+    subjects::gateway,
 };
 use calls::{Call, DAY, TOOLS, USERS};
 
@@ -94,10 +94,10 @@ pub fn run(options: &Options, binary: &Path) -> Result<()> {
         for (user, admin) in [("admin".into(), true), (calls::user(0), false)] {
             writeln!(keys, "[[keys]]\nuser = '{user}'\nkey = '{}'\nadmin = {admin}", key(&user))?;
         }
-        let admin =
-            Target { address: free_address()?, path: "/mcp".parse()?, key: Some(key("admin")) };
+        let admin = gateway::fresh_target(Some(key("admin")))?;
         let core = Some(cores.subject);
-        let gateway = gateway::launch_in(folder, binary, &keys, admin.clone(), core).await?;
+        let gateway =
+            gateway::launch_in(folder, binary, &keys, admin.clone(), core.as_slice()).await?;
         println!("| Request | Rows | Time, ms |\n|---|---:|---:|");
         pages(&admin, &calls, now).await?;
         activity(&admin, &calls, now).await?;
