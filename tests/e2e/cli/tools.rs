@@ -15,6 +15,13 @@ async fn every_kind_of_server_is_listed_losslessly() {
 }
 
 #[tokio::test]
+async fn a_list_past_the_limit_for_one_server_is_shown_whole() {
+    let tools = (0..10_001).map(|n| json!({"name": format!("t{n}"), "inputSchema": {}}));
+    let mock = Mock::http(HANDSHAKE).list(List::Tools, tools).page_size(4000);
+    assert_eq!(succeeded(direct(&mock, &["tools"]).await).lines().count(), 10_001);
+}
+
+#[tokio::test]
 async fn a_servers_words_cannot_act_on_the_terminal() {
     let tool = json!({"name": "a", "description": "\x1b[2J\u{9b}hi\nmore", "inputSchema": {}});
     let mock = Mock::http(HANDSHAKE).list(List::Tools, [&tool]).instructions("Be\x07\nkind");

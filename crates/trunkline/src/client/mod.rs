@@ -42,7 +42,11 @@ pub async fn with_session<T>(
     let mut signals = StopSignals::catch().map_err(Error::io("catch signals"))?;
     // A command given here is the caller's own.
     let config = Arc::new(config::Server { sandbox: config::Sandbox::Off, ..target.server()? });
-    let trial = Trial::start(&config::Config::default(), vec![config.clone()])?;
+    // A gateway lists more than one server may, and a command must not show a part as the whole.
+    let mut settings = config::Config::default();
+    let config::Limits { list_entries, list_pages, list_size, .. } = &mut settings.limits;
+    (*list_entries, *list_pages, *list_size) = (usize::MAX, usize::MAX, usize::MAX);
+    let trial = Trial::start(&settings, vec![config.clone()])?;
     let outcome = async {
         let connected = signals.unless_stopped(trial.outcome(&config.name)).await?;
         let explain = |failure| Error::Mcp(target.explain(&config.name, &failure));
