@@ -53,6 +53,9 @@ impl Mask {
 
     /// Matches that overlap become one, so that masking one secret never bares a part of another.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if !self.matches(text) {
+            return text.into();
+        }
         let values = self
             .values
             .iter()
@@ -78,6 +81,12 @@ impl Mask {
             done = done.max(place.end);
         }
         (masked + &text[done..]).into()
+    }
+
+    /// Most text holds no secret, and this finds that out far sooner than a search for places.
+    fn matches(&self, text: &str) -> bool {
+        self.values.iter().any(|it| text.len() >= it.min_pattern_len() && it.is_match(text))
+            || self.patterns.iter().any(|pattern| pattern.0.is_match(text))
     }
 
     /// Masks every string and key, however it is escaped, and leaves the rest byte for byte. `None` if

@@ -64,6 +64,7 @@ pub(super) fn read<'a>(
     let mut reader = Reader {
         keys: Keys::default(),
         numbers: Numbers(text),
+        numbers_passed: 0,
         has_rounded: false,
         open_keys: Vec::new(),
         is_wanted: Some(is_wanted),
@@ -76,6 +77,8 @@ pub(super) fn read<'a>(
 struct Reader<'a, 'w> {
     keys: Keys<'a>,
     numbers: Numbers<'a>,
+    /// Since the last one that was kept.
+    numbers_passed: usize,
     /// Whether the value of the current key holds a rounded number.
     has_rounded: bool,
     /// The keys so far of the objects that are open, each with its number.
@@ -88,7 +91,12 @@ struct Reader<'a, 'w> {
 
 impl Reader<'_, '_> {
     fn number<E: de::Error>(&mut self) -> Result<Value, E> {
-        let (value, is_exact) = self.numbers.next().ok_or_else(|| E::custom("not a number"))?;
+        if !self.is_kept {
+            self.numbers_passed += 1;
+            return Ok(Value::Null);
+        }
+        let number = self.numbers.nth(std::mem::take(&mut self.numbers_passed));
+        let (value, is_exact) = number.ok_or_else(|| E::custom("not a number"))?;
         self.has_rounded |= !is_exact;
         Ok(value)
     }
