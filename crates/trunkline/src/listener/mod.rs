@@ -182,7 +182,8 @@ async fn serve(
             .writev(true)
             .serve_connection(
                 TokioIo::new(stream),
-                service_fn(|request| routes.respond(request, terms))
+                // Unboxed, hyper would keep its room for as long as the connection is open.
+                service_fn(|request| Box::pin(routes.respond(request, terms)))
             )
     );
     let outcome = tokio::select! {

@@ -174,7 +174,9 @@ impl Followed {
     pub async fn next(&mut self) -> Option<Object> {
         loop {
             let id = self.due.pop_front()?;
-            let Some(task) = self.poll(id.as_str().into(), Taking::Welcome).await else { continue };
+            // Boxed, or every idle stream would keep the room for a call.
+            let task = Box::pin(self.poll(id.as_str().into(), Taking::Welcome)).await;
+            let Some(task) = task else { continue };
             let params = detailed(task);
             let said = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(params.to_json()));
             if self.said.insert(id, said) != Some(said) {
