@@ -114,6 +114,7 @@ impl Endpoint {
         if let Some(origin) = origin {
             http::allow_origin(&mut response, origin);
         }
+        self.gateway.load.bunch_up().await;
         response
     }
 

@@ -206,6 +206,7 @@ impl Routed {
     }
 
     async fn forward(&mut self, rounds: Rounds, events: &Events) -> Outcome {
+        self.gateway.load.bunch_up().await;
         let sent = self.trace_sending();
         self.record.waits.begin();
         let mut outcome = match &self.target.task {

@@ -231,6 +231,8 @@ impl Arrival<'_> {
             Ok(response) => self.relay(peer, response).await,
             Err(why) => Err(why),
         };
+        // As `Load::bunch_up`, which does not count these calls.
+        tokio::task::yield_now().await;
         match relayed {
             Ok(response) => Ok(Ok(response)),
             Err(Undelivered::Lost) if !self.is_repeatable() => Ok(self.unanswered().lost(peer)),
