@@ -127,3 +127,56 @@ impl<'a> Outline<'a> {
         lines.iter().map(row).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Databases hold these bytes, so other ones need a migration.
+    #[test]
+    fn the_stored_format_stays_as_it_is() {
+        use {Kind::*, Outcome::*};
+        let outline = [
+            &b"\x02\x01u\x01v"[..],
+            b"\x01\x01s\x01t",
+            &[5, 0, 0, 0, 1, 0, 2, 1, 3, 1, 4],
+            &[
+                5, 0, 0, 0, 0xd0, 0x0f, 9, 0, 0, 1, 1, 9, 0, 0, 2, 1, 9, 0, 0, 3, 1, 9, 1, 0, 4, 1,
+                9,
+            ],
+        ];
+        let texts = b"\x01\x01a\x01p\x01m\x01g\x01d\x01r\x01e\x05";
+        let contents = [&texts[..], &b"\x00\x06\x07\x02{}\x02[]".repeat(5)].concat();
+        let outline = outline.concat();
+
+        let row = |(kind, outcome, user, at)| {
+            let [server, tool, app, profile, method] = ["s", "t", "a", "p", "m"];
+            let [target, decision, rule, detail, arguments, result] =
+                ["g", "d", "r", "e", "{}", "[]"];
+            let named = Label { kind, outcome, user, server, tool, ..Label::default() };
+            Row {
+                label: Label { app, profile, method, target, decision, rule, detail, ..named },
+                facts: Facts {
+                    at,
+                    micros: 9,
+                    request_bytes: 6,
+                    result_bytes: 7,
+                    arguments,
+                    result,
+                },
+            }
+        };
+        let rows = [
+            (Call, Ok, "u", 1000),
+            (Call, ToolError, "u", 999),
+            (Call, Denied, "u", 998),
+            (Admin, Failed, "u", 997),
+            (Admin, Cancelled, "v", 996),
+        ]
+        .map(row);
+        let packed = Packed::of(&rows).unwrap().unwrap();
+        assert_eq!((&packed.outline, &packed.contents), (&outline, &contents));
+        let opened = Outline::open(&outline).unwrap();
+        assert_eq!(opened.rows(&opened.lines().unwrap(), &contents).unwrap(), rows);
+    }
+}

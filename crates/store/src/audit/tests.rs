@@ -208,6 +208,16 @@ async fn merging_fills_blocks_and_changes_no_row() {
 }
 
 #[tokio::test]
+async fn merging_goes_on_past_a_run_that_ends_with_the_blocks_in_view() {
+    let database = Database::Sqlite(tempfile::tempdir().unwrap());
+    let store = database.open().await.unwrap();
+    store.append_audit(&batch(&each_minute(1024), 1024)).await.unwrap();
+    store.append_audit(&batch(&each_minute(1030), 1)).await.unwrap();
+    merge(&store).await;
+    assert_eq!(blocks(&store).await, [1024, 1024, 6]);
+}
+
+#[tokio::test]
 async fn a_reader_misses_and_repeats_nothing_if_blocks_are_merged_under_it() {
     for database in Database::both() {
         for (cursor, per_block) in [(Cursor::After(0), 5), (Cursor::Before(i64::MAX), 5)]

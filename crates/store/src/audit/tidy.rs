@@ -90,7 +90,7 @@ impl Store {
         if let Some(run) = &run {
             self.repack(blocks[run.start].0..blocks[run.end - 1].0 + 1, i64::MIN).await?;
         }
-        Ok(run.map_or(blocks.len() > MAX_ROWS, |run| run.end < blocks.len()))
+        Ok(blocks.len() > MAX_ROWS || run.is_some_and(|run| run.end < blocks.len()))
     }
 
     /// Replaces the blocks that begin at `ids` with one, less its first rows if they ended before `before`.
