@@ -1,9 +1,10 @@
 //! A definition that changes is withheld until an admin accepts it.
 
+use futures_util::future::{join_all, select_all};
 use serde_json::{Value, json};
 use testkit::{ALICE, BOB, Client, ERAS, Gateway, HANDSHAKE, List, Mock, Setup, eventually};
 
-use crate::{assert_mentions, steering::WAIT};
+use crate::{assert_mentions, audit::database, steering::WAIT};
 
 const READ: &str = "mcp__a__read";
 
@@ -212,6 +213,30 @@ async fn a_withheld_tool_that_rules_deny_stays_unknown() {
     assert_eq!(gateway.client(BOB, HANDSHAKE).await.call(READ, "{}").await.error_code(), -32602);
     assert_refused(&alice, &mock).await;
     assert!(mock.calls().is_empty());
+}
+
+#[tokio::test]
+async fn limits_bind_the_calls_that_wait_for_a_new_tools_pin() {
+    let mock = server();
+    let setup = Setup::new().server_with("a", &mock, "share = 'everyone'");
+    let gateway = setup.table("[[policy.limits]]\nrate = '1/day'").start().await;
+    let alice = gateway.client(ALICE, HANDSHAKE).await;
+    assert_eq!(alice.tool_names().await.len(), 2);
+    let mut database = database(&gateway).await;
+    sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut database).await.unwrap();
+    mock.tools(["new"]).announce(List::Tools);
+    eventually("a pin that is not stored", async || {
+        gateway.admin().get("/pins/a").await["changes"][0]["reason"] == "unstored"
+    })
+    .await;
+
+    let calls = [(); 2].map(|()| tokio::spawn(alice.call("mcp__a__new", "{}")));
+    let (first, _, others) = select_all(calls).await;
+    sqlx::raw_sql("ROLLBACK").execute(&mut database).await.unwrap();
+    let replies = join_all(others).await.into_iter().chain([first]);
+    let limited = replies.filter(|it| it.as_ref().unwrap().raw().contains("gateway's limit"));
+    assert_eq!(limited.count(), 1);
+    assert!(mock.calls().len() <= 1);
 }
 
 #[tokio::test]

@@ -81,12 +81,14 @@ impl List {
         }
         let subject = Subject { server, tool: Some(&entry.name), is_read_only: entry.is_read_only };
         tool.hold = source.pins.as_ref().and_then(|pins| pins.tool(&entry.name));
+        // A withheld one too, since a call to it may wait for its pin and then run.
+        tool.quotas = view.quotas(subject);
         match view.judge(source.is_on, subject) {
             Ok(plan) if tool.hold.is_some() => {
                 self.withheld_by_name.insert(tool.name.clone(), self.withheld.len());
                 self.withheld.push(Exposed { plan, ..tool });
             }
-            Ok(plan) => self.add(Exposed { plan, quotas: view.quotas(subject), ..tool }),
+            Ok(plan) => self.add(Exposed { plan, ..tool }),
             Err(why) => drop(self.hidden.insert(tool.name.clone(), (tool, why))),
         }
     }
