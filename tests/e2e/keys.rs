@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use testkit::{
-    ADMIN, ALICE, BOB, Client, ERAS, Gateway, HANDSHAKE, Journal, Mock, Response, STATELESS, Setup,
-    SseClient,
+    ADMIN, ALICE, BOB, Client, ERAS, Gateway, HANDSHAKE, Journal, List, Mock, Response, STATELESS,
+    Setup, SseClient,
 };
 
-use crate::assert_mentions;
+use crate::{assert_mentions, rules::ruled, subscriptions::Subscriber};
 
 const CAROL: &str = "carol-key-0123456789abcdef0123456789";
 const PROFILES: &str = "[profiles.lean]\n[profiles.other]";
@@ -258,6 +258,27 @@ async fn new_groups_take_effect_on_open_streams() {
     for (mut stream, client) in open {
         stream.expect("notifications/tools/list_changed").await;
         assert!(client.tool_names().await.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn new_groups_take_effect_on_subscriptions() {
+    let updated = "notifications/resources/updated";
+    let rule = "groups = ['interns']\nwhen = 'args.uri.contains(\"secret\")'\naction = 'deny'";
+    for era in ERAS {
+        let mock =
+            Mock::stdio(HANDSHAKE).add(List::Resources, json!({"uri": "x://d", "name": "n"}));
+        let setup = ruled(Setup::new().server("a", &mock), &[rule]);
+        let gateway = setup.clone().table(&carol("")).start().await;
+        let mut subscriber = Subscriber::new(&gateway, CAROL, era, "x://d").await;
+        mock.notify(updated, json!({"uri": "x://d/secret"}));
+        assert_eq!(subscriber.update().await, "x://d/secret");
+
+        reload(&gateway, &setup.table(&carol("groups = ['interns']"))).await;
+        for uri in ["x://d/secret", "x://d/open"] {
+            mock.notify(updated, json!({"uri": uri}));
+        }
+        assert_eq!(subscriber.update().await, "x://d/open");
     }
 }
 

@@ -9,14 +9,14 @@ use crate::resources::{PAIRINGS, before, library, read};
 
 const UPDATED: &str = "notifications/resources/updated";
 
-struct Subscriber {
+pub struct Subscriber {
     client: Client,
     uri: &'static str,
     stream: Response,
 }
 
 impl Subscriber {
-    async fn new(gateway: &Gateway, key: &str, era: Revision, uri: &'static str) -> Self {
+    pub async fn new(gateway: &Gateway, key: &str, era: Revision, uri: &'static str) -> Self {
         let client = gateway.client(key, era).await;
         let stream = if era == STATELESS {
             client.listen(json!({"resourceSubscriptions": [uri]})).await
@@ -27,7 +27,7 @@ impl Subscriber {
         Self { client, uri, stream }
     }
 
-    async fn update(&mut self) -> Value {
+    pub async fn update(&mut self) -> Value {
         self.stream.expect(UPDATED).await["params"]["uri"].clone()
     }
 

@@ -77,6 +77,11 @@ impl Feed {
         Self { gateway, caller, rebuilt, notes, announced }
     }
 
+    /// Who hears it, as they are now.
+    pub fn hearer(&self) -> Arc<Caller> {
+        self.caller.current()
+    }
+
     /// `None` when the gateway stops or the credential ends. Safe to cancel.
     pub async fn next(&mut self) -> Option<Change> {
         loop {
@@ -107,7 +112,7 @@ impl Feed {
 
     /// `None` if its server is not for this caller.
     fn fit(&self, note: Arc<Note>) -> Option<Arc<Note>> {
-        let catalogue = self.gateway.catalogue(&self.caller.current());
+        let catalogue = self.gateway.catalogue(&self.hearer());
         let source = &catalogue.sources[catalogue.server(&note.server)?];
         let Some(mask) = mask::of(source) else { return Some(note) };
         let mut note = Note::clone(&note);

@@ -23,7 +23,6 @@ pub struct Watch {
     own_uri: String,
     server: String,
     gateway: Arc<Gateway>,
-    caller: Arc<Caller>,
     _subscription: (Subscription, Place),
 }
 
@@ -50,7 +49,6 @@ impl Gateway {
             own_uri,
             server: routed.server_name().into(),
             gateway: self.clone(),
-            caller: caller.clone(),
             _subscription: subscription?,
         })
     }
@@ -74,7 +72,7 @@ impl Routed {
 
 impl Watch {
     /// The params to pass on, if the note is an update of this resource or of one below it.
-    pub fn update(&self, note: &Note) -> Option<Object> {
+    pub fn update(&self, note: &Note, hearer: &Caller) -> Option<Object> {
         if note.method != method::RESOURCE_UPDATED || *note.server != *self.server {
             return None;
         }
@@ -85,12 +83,12 @@ impl Watch {
         if !is_within {
             return None;
         }
-        // The rules may have changed since, and may say otherwise of what lies below.
-        let catalogue = self.gateway.catalogue(&self.caller);
+        // The rules, the key or its groups may be others by now, and what lies below may be denied.
+        let catalogue = self.gateway.catalogue(hearer);
         let source = catalogue.server(&self.server)?;
         let decision = catalogue.sources[source].plan.as_ref().ok()?.decide(|| {
             let call = Call::new(method::SUBSCRIBE, Object::new().with("uri", &*updated));
-            facts(&self.caller, &self.server, "", &call)
+            facts(hearer, &self.server, "", &call)
         });
         if decision.action != Action::Allow {
             return None;
@@ -98,11 +96,8 @@ impl Watch {
         let mut uri = format!("{}{below}", self.uri);
         // What lies below an unmarked URI may be another server's, or unknown so far.
         if !below.is_empty() && self.uri == self.own_uri {
-            uri = self
-                .gateway
-                .links
-                .hand_out(&catalogue, self.caller.user(), source, &uri)
-                .unwrap_or(uri);
+            uri =
+                self.gateway.links.hand_out(&catalogue, hearer.user(), source, &uri).unwrap_or(uri);
         }
         Some(note.params.clone().with("uri", uri))
     }

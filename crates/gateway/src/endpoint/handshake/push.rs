@@ -29,7 +29,8 @@ pub fn messages(
         (Feed::open(gateway.clone(), caller, listed), gateway, session),
         |(mut feed, gateway, session)| async {
             loop {
-                if let Some(message) = translate(&gateway, &session, feed.next().await?) {
+                let change = feed.next().await?;
+                if let Some(message) = translate(&gateway, &session, &feed.hearer(), change) {
                     return Some((message, (feed, gateway, session)));
                 }
             }
@@ -38,7 +39,12 @@ pub fn messages(
     messages.take_until(replaced.cancelled_owned())
 }
 
-fn translate(gateway: &Gateway, session: &Session, change: Change) -> Option<Rope> {
+fn translate(
+    gateway: &Gateway,
+    session: &Session,
+    hearer: &Caller,
+    change: Change,
+) -> Option<Rope> {
     let note = match change {
         Change::List(kind) => return Some(notification(kind.changed(), &Object::new())),
         Change::Note(note) => note,
@@ -46,7 +52,7 @@ fn translate(gateway: &Gateway, session: &Session, change: Change) -> Option<Rop
     let activity = session.activity();
     let params = match note.method.as_str() {
         method::RESOURCE_UPDATED => {
-            activity.watches.values().find_map(|watch| watch.update(&note))?
+            activity.watches.values().find_map(|watch| watch.update(&note, hearer))?
         }
         method::TASK_CHANGED => return tasks::status(gateway, session, &note.params),
         method::LOG if activity.log_level().admits(&note.params) => note.params.clone(),

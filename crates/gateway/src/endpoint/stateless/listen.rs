@@ -131,7 +131,9 @@ impl Listen {
                 Change::List(_) => {}
                 Change::Note(note) => {
                     self.tasks.note(&note);
-                    if let Some(params) = self.watches.iter().find_map(|watch| watch.update(&note))
+                    let hearer = self.feed.hearer();
+                    if let Some(params) =
+                        self.watches.iter().find_map(|it| it.update(&note, &hearer))
                     {
                         return Some(self.say(method::RESOURCE_UPDATED, params));
                     }
