@@ -40,7 +40,7 @@ pub use catalogue::{Hidden, OfferedTool, OfferedTools, Withheld, withheld};
 pub use cluster::Replicas;
 pub use control::{ControlError, ServerStatus, Status};
 pub use door::{Door, TurnedAway};
-pub use endpoint::{Body, Endpoint, Refusal, Trial};
+pub use endpoint::{Body, Endpoint, Lasting, Refusal, Trial};
 pub use gateway::Gateway;
 pub use issuer::{Callback, SignIn};
 pub use load::{Counter, Full, Place};

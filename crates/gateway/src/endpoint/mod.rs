@@ -25,7 +25,7 @@ use self::{
     stateless::{Parking, Promised},
 };
 pub use self::{
-    http::{Body, Refusal},
+    http::{Body, Lasting, Refusal},
     trial::Trial,
 };
 use crate::{Caller, Gateway, Place, Resource, TurnedAway};

@@ -1,20 +1,27 @@
 //! The HTTP server. It sits on hyper directly, so that a call pays for no router or middleware.
 
+mod lasting;
 mod prefix;
 mod routes;
 mod tls;
 
 use std::{
+    convert::Infallible,
+    future::{pending, poll_fn, ready},
     io::{self, ErrorKind},
     net::SocketAddr,
     pin::pin,
     sync::Arc,
+    task::Poll,
     time::Duration,
 };
 
+use futures_util::{FutureExt, future::Either};
 use gateway::{Gateway, Place};
-use hyper::{server::conn::http1, service::service_fn};
+use http::{Request, Response};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use rustix::net::sockopt;
 use rustls::ServerConfig;
 use tokio::{
@@ -25,7 +32,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
 use self::{
-    routes::{Routes, Terms},
+    routes::{Body, Routes, Terms},
     tls::Opened,
 };
 use crate::error::Error;
@@ -167,12 +174,40 @@ async fn serve_tls(
 }
 
 async fn serve(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
     routes: Routes,
     terms: Terms,
     _place: Option<Place>,
     closing: CancellationToken,
 ) {
+    let outcome = match answer_requests(&mut stream, routes, terms, closing).await {
+        Ok(Some(response)) => lasting::write(&mut stream, response).await,
+        other => other.map(drop).map_err(io::Error::other),
+    };
+    if let Err(error) = outcome {
+        tracing::debug!(%error, "a client's connection failed");
+    }
+}
+
+/// Until the connection ends, or a response is one for [`lasting`] to write.
+async fn answer_requests(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    routes: Routes,
+    terms: Terms,
+    closing: CancellationToken,
+) -> hyper::Result<Option<Response<Body>>> {
+    let (routes, taken) = (&routes, &Mutex::new(None));
+    // Unboxed, hyper would keep the room for a request for as long as the connection is open.
+    let respond = |request: Request<Incoming>| {
+        let version = request.version();
+        Box::pin(routes.respond(request, terms)).then(move |Ok(response)| {
+            if !lasting::takes(&response, version) {
+                return Either::Left(ready(Ok::<_, Infallible>(response)));
+            }
+            *taken.lock() = Some(response);
+            Either::Right(pending())
+        })
+    };
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
@@ -180,23 +215,21 @@ async fn serve(
             .max_header_size(terms.header_size + HEADER_SLACK)
             .keep_alive(!terms.is_surplus)
             .writev(true)
-            .serve_connection(
-                TokioIo::new(stream),
-                // Unboxed, hyper would keep its room for as long as the connection is open.
-                service_fn(|request| Box::pin(routes.respond(request, terms)))
-            )
+            .serve_connection(TokioIo::new(stream), service_fn(respond))
     );
-    let outcome = tokio::select! {
-        biased;
-        outcome = &mut connection => outcome,
-        () = closing.cancelled() => {
+    let mut closing = pin!(closing.cancelled().fuse());
+    poll_fn(|context| {
+        loop {
+            if let Poll::Ready(outcome) = connection.as_mut().poll(context) {
+                return Poll::Ready(outcome.map(|()| None));
+            } else if let Some(response) = taken.lock().take() {
+                return Poll::Ready(Ok(Some(response)));
+            }
+            std::task::ready!(closing.as_mut().poll(context));
             connection.as_mut().graceful_shutdown();
-            connection.await
         }
-    };
-    if let Err(error) = outcome {
-        tracing::debug!(%error, "a client's connection failed");
-    }
+    })
+    .await
 }
 
 /// Has the kernel end a connection whose client has vanished, or has stopped reading.

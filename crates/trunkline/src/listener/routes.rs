@@ -10,7 +10,7 @@ use hyper::body::Incoming;
 use tower_service::Service;
 use wire::Rope;
 
-type Body = Either<gateway::Body, UnsyncBoxBody<Rope, axum::Error>>;
+pub type Body = Either<gateway::Body, UnsyncBoxBody<Rope, axum::Error>>;
 
 /// The limits as they stood when a connection opened.
 #[derive(Clone, Copy)]

@@ -26,9 +26,20 @@ impl Body {
     }
 }
 
-/// Keeps `held` for as long as the response streams.
+/// Marks a response as a stream that no reply will end.
+#[derive(Clone)]
+pub struct Lasting;
+
+pub fn lasting(mut response: http::Response<Body>) -> http::Response<Body> {
+    if matches!(response.body().0, Kind::Stream(_)) {
+        response.extensions_mut().insert(Lasting);
+    }
+    response
+}
+
+/// For a [`Lasting`] stream: keeps `held` until it ends.
 pub fn holding(held: impl Send + 'static, response: http::Response<Body>) -> http::Response<Body> {
-    response.map(|body| match body.0 {
+    lasting(response).map(|body| match body.0 {
         Kind::Stream(chunks) => Body::stream(chunks.inspect(move |_| {
             let _ = &held;
         })),

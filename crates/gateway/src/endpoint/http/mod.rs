@@ -6,7 +6,7 @@ mod read;
 mod refusal;
 mod reply;
 
-pub use body::{Body, holding, until};
+pub use body::{Body, Lasting, holding, lasting, until};
 pub use cors::{allow_origin, preflight};
 pub use read::read_text;
 pub use refusal::Refusal;

@@ -11,7 +11,10 @@ use wire::{Rope, sse};
 use super::{Arrival, unanswered::Unanswered};
 use crate::{
     cluster::{Peer, Undelivered},
-    endpoint::{Body, Route, http::until},
+    endpoint::{
+        Body, Route,
+        http::{lasting, until},
+    },
 };
 
 /// A response up to this size is passed on only once it is whole. A larger one waits where it is
@@ -58,7 +61,7 @@ impl Arrival<'_> {
                 _ => gateway.stopping().await,
             }
         };
-        Ok(until(end, response))
+        Ok(lasting(until(end, response)))
     }
 }
 
