@@ -6,7 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from harness import KEY, PROGRAMS, STATELESS, stdio, wait_for
+from harness import KEY, PROGRAMS, STATELESS, free_port, stdio, wait_for
 from programs.odd_tools import HTML
 
 expect.set_options(timeout=30_000)
@@ -130,9 +130,10 @@ def test_html_from_a_server_stays_text(enter, page, photograph):
 
 def test_a_call_that_waits_for_approval_says_so_and_can_be_cancelled(enter, page, photograph):
     origin = enter({"odd": odd()}, '[policy]\ndefault = "ask"')
+    headers = {"authorization": f"Bearer {KEY}"}
 
     def queue():
-        return page.request.get(f"{origin}/api/approvals").json()["approvals"]
+        return page.request.get(f"{origin}/api/approvals", headers=headers).json()["approvals"]
 
     open_tool(page, "markup")
     click(page, "button", "Run")
@@ -145,7 +146,7 @@ def test_a_call_that_waits_for_approval_says_so_and_can_be_cancelled(enter, page
 
     click(page, "button", "Run")
     approve = f"{origin}/api/approvals/{wait_for('the next call', queue)[0]['id']}/approve"
-    assert page.request.post(approve, data={}, headers={"origin": origin}).ok
+    assert page.request.post(approve, data={}, headers=headers).ok
     expect(result(page).locator("pre")).to_have_text(HTML)
 
 
@@ -192,7 +193,12 @@ def test_an_account_is_listed_with_the_way_to_connect_it(enter, page, photograph
     expect(page.get_by_text("No app has signed in")).to_be_visible()
     photograph("access")
     click(page, "link", "Connect")
-    expect(page.get_by_label("TOKEN")).to_be_visible()
+    page.get_by_label("TOKEN").fill("a-token")
+    click(page, "button", "Save and connect")
+    expect(page.get_by_role("status")).to_contain_text("Connected.")
+    page.reload()
+    click(page, "button", "Disconnect")
+    expect(page.get_by_role("listitem")).to_contain_text("not connected")
 
 
 def test_a_confined_key_gets_its_profile_and_is_told_what_it_lacks(enter, page):
@@ -206,3 +212,68 @@ def test_a_confined_key_gets_its_profile_and_is_told_what_it_lacks(enter, page):
         click(page, "link", name)
         expect(page.get_by_role("heading", name=name)).to_be_visible()
         expect(page.get_by_role("main")).to_contain_text("Your key is confined")
+
+
+def test_a_session_lasts_across_tabs_and_reloads_until_signing_out(enter, page):
+    origin = enter({"odd": odd()})
+    tab = page.context.new_page()
+    tab.goto(f"{origin}/console#/tools")
+    tab.reload()
+    expect(tab.get_by_role("link", name="markup")).to_be_visible()
+
+    copied = page.context.cookies()
+    click(page, "button", "Sign out")
+    expect(page.get_by_label("Your key")).to_be_visible()
+    page.context.add_cookies(copied)
+    tab.reload()
+    tab.get_by_label("Your key").fill(KEY)
+    click(tab, "button", "Sign in")
+    expect(tab.get_by_role("link", name="markup")).to_be_visible()
+
+
+def test_what_another_port_is_sent_opens_nothing(stage, enter, page):
+    origin, port = enter({}), free_port()
+    stage.nginx(
+        f"server {{ listen 127.0.0.1:{port}; default_type text/plain; return 200 $http_cookie; }}"
+    )
+    cookie = page.goto(f"http://127.0.0.1:{port}").text()
+    assert cookie.startswith("trunkline-session=")
+    assert page.evaluate("localStorage.length") == 0
+    assert page.request.get(f"{origin}/api/keys", headers={"cookie": cookie}).status == 401
+    assert "tester" not in page.request.get(f"{origin}/console", headers={"cookie": cookie}).text()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Set up your app")).to_be_visible()
+
+
+def test_the_console_works_under_a_prefix(stage, page):
+    port = free_port()
+    public_url = f"http://127.0.0.1:{port}/team/gw"
+    gateway = stage.gateway({"odd": odd()}, public_url=public_url)
+    location = f"location /team/gw/ {{ proxy_pass {gateway}/; }}"
+    stage.nginx(f"server {{ listen 127.0.0.1:{port}; {location} }}")
+    page.goto(f"{public_url}/console/approvals/none")
+    page.get_by_label("Your key").fill(KEY)
+    click(page, "button", "Sign in")
+    expect(page.get_by_text("This call is not waiting")).to_be_visible()
+    assert page.url == f"{public_url}/console#/approvals/none"
+
+
+def test_a_refusal_that_is_no_page_stays_text(stage, page):
+    origin = stage.gateway({})
+    page.goto(origin)
+    page.get_by_label("Your key").fill(KEY)
+    click(page, "button", "Sign in")
+    expect(page.get_by_role("heading", name="Set up your app")).to_be_visible()
+    page.goto(f"{origin}/connect/%FF")
+    expect(page.get_by_text("This page did not load")).to_contain_text("Invalid UTF-8")
+
+
+def test_the_anonymous_user_has_the_console_after_someone_signs_out(stage, page):
+    page.goto(stage.gateway({"odd": odd()}, tables="[auth]\nanonymous = true") + "/signin")
+    page.get_by_label("Your key").fill(KEY)
+    click(page, "button", "Sign in")
+    expect(page.locator(".who")).to_contain_text("tester")
+    click(page, "button", "Sign out")
+    click(page, "link", "Go on without signing in")
+    click(page, "link", "Tools")
+    expect(page.get_by_role("link", name="markup")).to_be_visible()

@@ -86,7 +86,9 @@ def test_a_phone_approves_one_call_by_its_link_and_denies_another(console, page,
         expect(page.locator("nav .waiting")).to_have_text("1")
         assert fits(page)
         photograph("approvals")
-        waiting = page.evaluate("fetch('/api/approvals').then((it) => it.json())")["approvals"]
+        headers = {"authorization": f"Bearer {ADMIN}"}
+        queue = page.request.get(f"{console.origin}/api/approvals", headers=headers)
+        waiting = queue.json()["approvals"]
         page.context.clear_cookies()
         console.sign_in_at(f"/console/approvals/{waiting[0]['id']}", PHONE)
         press(card, "Approve")
@@ -133,6 +135,11 @@ def test_a_server_is_disabled_and_enabled(console, page, photograph):
     notes = page.get_by_role("group", name="notes")
     notes.locator("summary").click()
     press(notes, "Disable")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.go_forward()
+    notes.locator("summary").click()
+    press(notes, "Disable")
     press(page.get_by_role("dialog"), "Disable")
     expect(notes.locator(".badge")).to_have_text("disabled")
     assert READ not in tool_names(CLIENT.run(console.origin))
@@ -140,6 +147,18 @@ def test_a_server_is_disabled_and_enabled(console, page, photograph):
     expect(notes.locator(".badge")).to_have_text("ready")
     assert fits(page)
     photograph("servers-phone")
+
+
+def test_a_live_page_says_so_while_its_stream_is_down(console, page, photograph):
+    console.open("Keys", PHONE)
+    page.route("**/api/events/servers", lambda it: it.fulfill(content_type="text/event-stream"))
+    console.go("Servers")
+    notice = page.get_by_text("Live updates have stopped")
+    expect(notice).to_be_visible()
+    photograph("dropped")
+    page.unroute_all()
+    expect(page.get_by_role("group", name="notes")).to_be_visible()
+    expect(notice).to_be_hidden()
 
 
 def test_a_workspaces_server_is_read_and_approved(console, stage, page, photograph):
@@ -184,7 +203,7 @@ def test_a_key_is_shown_once_and_works_until_it_is_revoked(console, page, photog
 
 
 def test_the_trail_is_paged_filtered_and_exported(console, page, photograph):
-    odd = call(WRONG, note=f"{HTML};=1+1", id=2**60 + 1)
+    odd = call(WRONG, note=f"{HTML};=1+1", id=2**60 + 1, share=1.0)
     CLIENT.run(console.origin, [odd] + [call(SIMPLE)] * 55)
     console.open("Audit trail")
     rows = page.locator("tbody tr")
@@ -197,10 +216,11 @@ def test_the_trail_is_paged_filtered_and_exported(console, page, photograph):
     press(page, "f/test_error_handling")
     expect(page.get_by_role("dialog")).to_contain_text(HTML)
     expect(page.get_by_role("dialog")).to_contain_text(str(2**60 + 1))
+    expect(page.get_by_role("dialog")).to_contain_text('"share": 1.0')
     photograph("audit-row")
     page.keyboard.press("Escape")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        press(page, "Export CSV")
     [row] = csv.DictReader(download.value.path().read_text().splitlines())
     assert (row["user"], row["tool"]) == ("tester", "test_error_handling")
     assert ";'=1+1" in row["arguments"]

@@ -35,17 +35,19 @@ pub struct User {
 pub struct Admin(pub User);
 
 impl User {
-    /// By their key, or else by the cookie of the pages.
+    /// By their key, or else by their session in the pages.
     fn admit(gateway: &Arc<Gateway>, method: &Method, headers: &HeaderMap) -> Result<Self> {
         let door = &gateway.setup().door;
         door.check_site(headers)?;
         gateway.check_contact()?;
         let site = Site::new(gateway.clone(), headers);
-        let visitor = Visitor::of(&site).filter(|_| !headers.contains_key(header::AUTHORIZATION));
-        let credential = match visitor {
-            Some(visitor) if site.is_own_page(method) => visitor.credential,
-            Some(_) => return Err(Error::OtherSite),
-            None => door.identify(headers)?,
+        let credential = if site.secret().is_none() || headers.contains_key(header::AUTHORIZATION) {
+            door.identify(headers)?
+        } else if site.is_own_page(method) {
+            // A console whose session has ended must not carry on as the anonymous user.
+            Visitor::of(&site).ok_or(TurnedAway::NoKey)?.credential
+        } else {
+            return Err(Error::OtherSite);
         };
         Ok(Self { identity: credential.identity(), credential, headers: headers.clone() })
     }

@@ -1,4 +1,5 @@
-//! A person at a browser: keeps cookies, fills in forms and follows redirects, and runs no script.
+//! A person at a browser: keeps cookies, fills in forms and follows redirects. It runs no script, but
+//! keeps and sends the session's secret as the pages' scripts do.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +9,13 @@ use url::{Url, form_urlencoded};
 
 use crate::{Gateway, Request};
 
+const SECRET: &str = "trunkline-secret";
+
 /// As in a real browser, the ports of a host share their cookies.
 #[derive(Default)]
 pub struct Browser {
     cookies: Mutex<BTreeMap<String, String>>,
+    secret: Mutex<Option<String>>,
 }
 
 #[derive(Debug)]
@@ -32,7 +36,7 @@ impl Browser {
     pub async fn signed_in(gateway: &Gateway, key: &str) -> Self {
         let browser = Self::new();
         let page = browser.post_once(&gateway.url("/signin"), &[("key", key)]).await;
-        assert_eq!(page.status, 303, "{page:?}");
+        assert!(browser.secret.lock().is_some(), "{page:?}");
         browser
     }
 
@@ -42,7 +46,7 @@ impl Browser {
 
     /// Follows no redirect.
     pub async fn get_once(&self, url: &str) -> Page {
-        self.send(url, Request::new("GET", url)).await
+        self.send(url, self.own(Request::new("GET", url))).await
     }
 
     /// Presses the first button whose label holds `button`. Its form's hidden fields go with `typed`.
@@ -66,7 +70,10 @@ impl Browser {
     /// Posts a form as a page at `site` would, and follows no redirect.
     pub async fn post_from(&self, site: &str, url: &str, fields: Fields<'_>) -> Page {
         let origin = Url::parse(site).expect("a URL").origin().ascii_serialization();
-        self.send(url, Request::form(url, fields).header("origin", &origin)).await
+        let secret = self.secret.lock().clone();
+        let fields = [fields, secret.as_deref().map(|it| (SECRET, it)).as_slice()].concat();
+        let form = Request::form(url, &fields).header("origin", &origin);
+        self.send(url, self.with_cookies(form)).await
     }
 
     /// Stops at a redirect that leaves this machine.
@@ -81,15 +88,24 @@ impl Browser {
         panic!("too many redirects: {page:?}")
     }
 
-    /// Gives a request this browser's cookies in place of any key.
+    /// Gives a request this browser's session in place of any key.
     pub fn own(&self, request: Request) -> Request {
+        let request = self.with_cookies(request);
+        match &*self.secret.lock() {
+            Some(secret) => request.header(SECRET, secret),
+            None => request,
+        }
+    }
+
+    /// Gives a request only what this browser sends to every port.
+    pub fn with_cookies(&self, request: Request) -> Request {
         let cookies: Vec<_> = self.cookies.lock().values().cloned().collect();
         let request = request.without("authorization");
         if cookies.is_empty() { request } else { request.header("cookie", &cookies.join("; ")) }
     }
 
     async fn send(&self, url: &str, request: Request) -> Page {
-        let mut response = self.own(request).send().await;
+        let mut response = request.send().await;
         for line in response.headers.get_all("set-cookie") {
             let pair = line.to_str().expect("ASCII").split(';').next().unwrap_or_default();
             match pair.split_once('=').expect("a cookie") {
@@ -98,6 +114,9 @@ impl Browser {
             };
         }
         let (url, html) = (Url::parse(url).expect("a URL"), response.text().await);
+        if let Some(secret) = attribute(&html, "data-keep") {
+            *self.secret.lock() = Some(secret).filter(|it| !it.is_empty());
+        }
         Page { url, status: response.status, headers: response.headers.clone(), html }
     }
 }
@@ -117,9 +136,10 @@ impl Page {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// Where it redirects to.
+    /// Where it redirects to, by a header or by script.
     pub fn location(&self) -> Option<Url> {
-        self.url.join(self.header("location")?).ok()
+        let next = self.header("location").map(String::from);
+        self.url.join(&next.or_else(|| attribute(&self.html, "data-next"))?).ok()
     }
 
     /// What a person reads: no tags, and single spaces.

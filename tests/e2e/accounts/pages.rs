@@ -34,6 +34,9 @@ async fn a_form_from_another_site_or_a_stranger_changes_nothing() {
     let alice = Browser::signed_in(&gateway, ALICE).await;
     assert_eq!(alice.post_from("http://localhost:1", &url, &typed).await.status, 403);
     assert_eq!(Browser::new().post_once(&url, &typed).await.location().unwrap().path(), "/signin");
+    let copied = testkit::Request::form(&url, &typed).header("origin", &gateway.url(""));
+    let answer = alice.with_cookies(copied).send().await;
+    assert_mentions(answer.header("location").unwrap(), &["/signin"]);
     assert_eq!(account(&gateway, ALICE).await["state"], "not_connected");
 }
 

@@ -58,3 +58,66 @@ async fn the_cookie_ends_with_its_key() {
     assert_eq!(read().refusal().await, "401 unauthorized");
     assert_eq!(browser.get(&gateway.url("/console")).await.url.path(), "/signin");
 }
+
+#[tokio::test]
+async fn the_cookie_opens_no_part_of_the_api_without_its_own_secret() {
+    let gateway = Setup::new().start().await;
+    let admin = Browser::signed_in(&gateway, ADMIN).await;
+    let again = Browser::signed_in(&gateway, ADMIN).await;
+    let reads = ["/keys", "/audit.csv", "/events/servers", "/events/approvals"];
+    let requests = || {
+        let api = gateway.api("");
+        let mint = api.prepare_post("/keys", "{}").header("origin", &gateway.url(""));
+        reads.map(|path| api.prepare_get(path)).into_iter().chain([mint])
+    };
+    for request in requests() {
+        assert_eq!(admin.with_cookies(request).refusal().await, "401 unauthorized");
+    }
+    for request in requests() {
+        assert_eq!(admin.with_cookies(again.own(request)).refusal().await, "401 unauthorized");
+    }
+    for request in requests() {
+        assert_eq!(admin.own(request).without("cookie").refusal().await, "401 unauthorized");
+    }
+    for request in requests() {
+        assert_eq!(admin.own(request).send().await.status, 200);
+    }
+}
+
+#[tokio::test]
+async fn the_cookie_alone_gets_the_same_page_as_a_made_up_one() {
+    let gateway = Setup::new().table("[auth]\nanonymous = true").start().await;
+    let browser = Browser::signed_in(&gateway, ALICE).await;
+    for path in [
+        "/console",
+        "/connect",
+        "/connect/a",
+        "/oauth/authorize",
+        "/oauth/callback?state=a&code=b",
+        "/signin",
+        "/signin/callback",
+    ] {
+        let mut copied = browser.with_cookies(gateway.get(path)).send().await;
+        let mut made_up = gateway.get(path).header("cookie", "trunkline-session=x").send().await;
+        assert_eq!(copied.header("set-cookie"), None);
+        assert_eq!(copied.text().await, made_up.text().await, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_console_whose_session_has_ended_does_not_become_the_anonymous_user() {
+    let gateway = Setup::new().table("[auth]\nanonymous = true").start().await;
+    let browser = Browser::signed_in(&gateway, ALICE).await;
+    let lapsed = |path| browser.own(gateway.get(path)).without("cookie");
+    assert_eq!(lapsed("/api/tools").refusal().await, "401 unauthorized");
+    assert_mentions(&lapsed("/console").send().await.text().await, &[r#"data-secret="""#]);
+}
+
+#[tokio::test]
+async fn a_form_that_is_too_large_is_told_so() {
+    let gateway = Setup::new().start().await;
+    let key = "k".repeat(64 << 10);
+    let page = Browser::new().post_once(&gateway.url("/signin"), &[("key", &key)]).await;
+    assert_eq!(page.status, 413);
+    assert_mentions(&page.text(), &["64 KiB"]);
+}

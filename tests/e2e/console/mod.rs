@@ -6,7 +6,8 @@ mod tools;
 
 use serde_json::{Value, json};
 use testkit::{
-    ALICE, BOB, Browser, Gateway, HANDSHAKE, List, Mock, Request, STATELESS, Setup, eventually,
+    ADMIN, ALICE, BOB, Browser, Gateway, HANDSHAKE, List, Mock, Request, STATELESS, Setup,
+    eventually,
 };
 
 use crate::assert_mentions;

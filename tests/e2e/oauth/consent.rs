@@ -67,7 +67,7 @@ async fn a_hostile_name_is_shown_as_text() {
     let name = "\"><script>x()</script>\u{202e}\u{1b}";
     app.register(json!({"client_name": name, "redirect_uris": [super::app::REDIRECT]})).await;
     let page = app.ask(&Browser::signed_in(&gateway, ALICE).await, &[]).await;
-    assert!(!page.html.contains("<script"), "{page:?}");
+    assert!(!page.html.contains("<script>"), "{page:?}");
     assert_mentions(&page.text(), &["“\"><script>x()</script>”"]);
     assert_mentions(page.header("content-security-policy").unwrap(), &["frame-ancestors 'none'"]);
 }

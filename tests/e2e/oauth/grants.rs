@@ -90,21 +90,21 @@ async fn a_grant_does_not_follow_its_key_to_another_user() {
 }
 
 #[tokio::test]
-async fn an_app_on_the_gateways_host_is_not_sent_the_persons_cookie() {
+async fn the_cookie_that_an_app_on_the_gateways_host_is_sent_lets_it_allow_no_other() {
     let gateway = Setup::new().start().await;
-    let mut app = App::discover(&gateway, "/mcp", "").await;
-    let (neighbour, elsewhere) = ("http://127.0.0.1:1/back", "https://app.example/back");
-    app.register(json!({"redirect_uris": [neighbour, elsewhere]})).await;
-    for (redirect, keeps_cookie) in [(neighbour, false), (elsewhere, true)] {
-        for button in ["Allow", "Deny"] {
-            let browser = testkit::Browser::signed_in(&gateway, ALICE).await;
-            let consent = app.ask(&browser, &[("redirect_uri", redirect)]).await;
-            let back = browser.submit_once(&consent, button, &[]).await.location().unwrap();
-            assert!(back.as_str().starts_with(redirect), "{back}");
-            let page = browser.get_once(&gateway.url("/connect")).await;
-            assert_eq!(page.status == 200, keeps_cookie, "{redirect} {button}");
-        }
-    }
+    let app = App::registered(&gateway, "/mcp").await;
+    let browser = testkit::Browser::signed_in(&gateway, ALICE).await;
+    let consent = app.ask(&browser, &[]).await;
+    let asking = testkit::Request::new("GET", consent.url.as_str());
+    assert!(!browser.with_cookies(asking).send().await.text().await.contains("question"));
+
+    let (action, fields) = consent.form("Allow");
+    let fields: Vec<_> = fields.iter().map(|(name, value)| (&**name, &**value)).collect();
+    let allow = testkit::Request::form(action.as_str(), &fields).header("origin", &gateway.url(""));
+    let answer = browser.with_cookies(allow).send().await;
+    assert!(answer.header("location").unwrap().starts_with(&gateway.url("/signin")));
+    assert_eq!(gateway.admin().get("/grants").await["grants"], json!([]));
+    app.allow(&browser, &consent).await;
 }
 
 #[tokio::test]

@@ -39,12 +39,11 @@ async fn a_thousand_groups_from_userinfo_count_and_leave_the_cookie_small() {
 #[tokio::test]
 async fn of_those_who_signed_in_only_an_admin_manages_keys() {
     let team = Team::start(&format!("{BY_DOMAIN}\nadmins = ['ann@example.com']")).await;
-    let page = team.sign_in(&Browser::new(), ann(json!({"groups": []})), json!(null)).await;
-    let cookies = page.headers.get_all("set-cookie").iter();
-    let cookies: Vec<_> = cookies.filter_map(|it| it.to_str().ok()?.split(';').next()).collect();
+    let browser = Browser::new();
+    team.sign_in(&browser, ann(json!({"groups": []})), json!(null)).await;
     let send = |method, path: &str, body: &str| {
-        Request::new(method, &team.gateway.url(&format!("/api/keys{path}")))
-            .header("cookie", &cookies.join("; "))
+        browser
+            .own(Request::new(method, &team.gateway.url(&format!("/api/keys{path}"))))
             .header("origin", &team.gateway.url(""))
             .header("content-type", "application/json")
             .body(body.to_owned())
@@ -105,6 +104,6 @@ async fn a_callback_works_once_unchanged_and_in_the_browser_that_began() {
     ] {
         assert_mentions(&browser.get(&callback.replace(from, to)).await.text(), &[why]);
     }
-    assert_eq!(browser.get_once(&callback).await.status, 303);
+    assert_eq!(browser.get_once(&callback).await.status, 200);
     assert_eq!(browser.get_once(&callback).await.status, 403);
 }

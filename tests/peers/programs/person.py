@@ -13,7 +13,10 @@ class Person:
     def __init__(self, origin: str) -> None:
         self.origin = origin
         self.browser = build_opener(HTTPCookieProcessor())
-        self._open(f"{origin}/signin", {"key": KEY})
+        secret = re.search(r'data-keep="(\w+)"', self._open(f"{origin}/signin", {"key": KEY}))
+        if not secret:
+            raise RuntimeError("signing in gave no secret")
+        self.browser.addheaders.append(("Trunkline-Secret", secret[1]))
 
     def connect(self, link: str) -> None:
         button = re.search(r'action="([^"]+/oauth\?[^"]+)"', self._open(link))

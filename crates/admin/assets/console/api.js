@@ -1,6 +1,6 @@
-// The gateway's API, called with the cookie of whoever is signed in.
+// The gateway's API, called as whoever is signed in.
 
-const { base = "/", user = "", admin } = document.body.dataset;
+const { base = "/", user = "", admin, secret } = document.body.dataset;
 
 export const me = { user, isAdmin: admin === "true" };
 
@@ -13,7 +13,9 @@ export const url = (path) => new URL(base + path.slice(1), location.href).href;
  * @returns {Promise<Response>} Only if it succeeded.
  */
 export async function request(path, init) {
-  const response = await fetch(url(`/api${path}`), init);
+  const headers = new Headers(init.headers);
+  if (secret) headers.set("trunkline-secret", secret);
+  const response = await fetch(url(`/api${path}`), { ...init, headers });
   // The page itself leads to signing in.
   if (response.status === 401) location.reload();
   if (response.ok) return response;
@@ -30,17 +32,9 @@ export async function post(path, body = {}) {
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
-/**
- * Hands on each event of a stream, until the signal aborts.
- * @param {string} path @param {AbortSignal} signal @param {(value: any) => void} take
- */
-export function follow(path, signal, take) {
-  if (signal.aborted) return;
-  const events = new EventSource(url(`/api${path}`));
-  events.onmessage = (event) => take(JSON.parse(event.data));
-  events.onerror = () => {
-    // The browser tries again by itself, except after a refusal such as a proxy's 502.
-    if (events.readyState === EventSource.CLOSED) setTimeout(follow, 3000, path, signal, take);
-  };
-  signal.addEventListener("abort", () => events.close());
+/** Saves an answer as a file. A link would not send the secret. @param {string} path @param {string} name */
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await request(path, {})).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(URL.revokeObjectURL, 60_000, href);
 }

@@ -17,6 +17,7 @@ async function show() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const root = document.createElement("div");
   main.replaceChildren(root);
   try {

@@ -1,26 +1,12 @@
 // The calls that wait for approval: one stream for the count in the menu, and for their page.
 
-import { follow } from "./api.js";
 import { h } from "./parts.js";
+import { follow } from "./stream.js";
 
 /** @type {any[] | undefined} */
 let waiting;
 const changes = new EventTarget();
 const count = h("span", { class: "badge warn waiting", hidden: true });
-let listening = new AbortController();
-
-// Over HTTP/1.1 a browser has six connections for all its tabs, so a hidden tab holds none.
-function listen() {
-  listening.abort();
-  if (document.hidden) return;
-  listening = new AbortController();
-  follow("/events/approvals", listening.signal, ({ approvals }) => {
-    waiting = approvals;
-    count.textContent = String(approvals.length);
-    count.hidden = !approvals.length;
-    changes.dispatchEvent(new Event("change"));
-  });
-}
 
 /** @param {AbortSignal} signal @param {(calls: any[]) => void} take */
 export function followQueue(signal, take) {
@@ -30,5 +16,9 @@ export function followQueue(signal, take) {
 }
 
 document.querySelector('nav a[href="#/approvals"]')?.append(count);
-document.addEventListener("visibilitychange", listen);
-listen();
+follow("/events/approvals", new AbortController().signal, ({ approvals }) => {
+  waiting = approvals;
+  count.textContent = String(approvals.length);
+  count.hidden = !approvals.length;
+  changes.dispatchEvent(new Event("change"));
+});

@@ -1,6 +1,6 @@
 // Rows of the audit trail, with filters, paging and details.
 
-import { request, url } from "./api.js";
+import { download, request } from "./api.js";
 import { filled, input, select } from "./fields.js";
 import { latest } from "./latest.js";
 import { action, badge, empty, h, table, time } from "./parts.js";
@@ -14,14 +14,16 @@ const TONES = { ok: "good", tool_error: "warn", denied: "bad", failed: "bad", ca
 /** @param {string} outcome */
 const named = (outcome) => outcome.replace("_", " ");
 
-/** A long number in a call's arguments keeps its digits. @param {string} path @param {AbortSignal} [signal] */
+/** A number in a call's arguments or result keeps its digits. @param {string} path @param {AbortSignal} [signal] */
 async function read(path, signal) {
   /** @param {string} _ @param {unknown} value @param {{source: string}} [written] */
   const exact = (_, value, written) =>
-    written && typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
+    written && typeof value === "number" && String(value) !== written.source
       ? /** @type {any} */ (JSON).rawJSON(written.source)
       : value;
-  return JSON.parse(await (await request(path, { signal })).text(), exact);
+  const page = JSON.parse(await (await request(path, { signal })).text(), exact);
+  for (const row of page.rows) row.duration_ms = Number(JSON.stringify(row.duration_ms));
+  return page;
 }
 
 function controls() {
@@ -97,8 +99,8 @@ const rowsTable = (rows, withUser) =>
  */
 export async function trail(root, signal, fixedFilters = {}) {
   const free = Object.entries(controls()).filter(([name]) => !(name in fixedFilters));
-  const download = h("a", { class: "button", download: true }, "Export CSV");
-  const buttons = h("div", { class: "actions" }, h("button", {}, "Search"), download);
+  const save = action("Export CSV", () => download(`/audit.csv?${query()}`, "trunkline-audit.csv"));
+  const buttons = h("div", { class: "actions" }, h("button", {}, "Search"), save);
   const form = h("form", { class: "filters" }, free.map(([, control]) => control), buttons);
   const results = h("div", { class: "trail" });
   let asked = "";
@@ -108,7 +110,6 @@ export async function trail(root, signal, fixedFilters = {}) {
   const search = latest(results, signal, async (until) => {
     asked = query();
     const path = `/audit?limit=${PAGE}&${asked}`;
-    download.href = url(`/api/audit.csv?${asked}`);
     let { rows, next } = await read(path, until);
     const shown = rowsTable(rows, !fixedFilters.user);
     const more = action("Show older", async () => {

@@ -11,7 +11,7 @@ use axum::{
     Extension, Form,
     extract::{Query, rejection::QueryRejection},
     http::Uri,
-    response::{Html, IntoResponse, Redirect, Response},
+    response::{Html, Redirect},
     routing::get,
 };
 use gateway::{Caller, Resource};
@@ -142,7 +142,7 @@ struct Answer {
     allow: bool,
 }
 
-async fn answer(site: Site, visitor: Visitor, Form(answer): Form<Answer>) -> Result<Response> {
+async fn answer(site: Site, visitor: Visitor, Form(answer): Form<Answer>) -> Result<Redirect> {
     check_enabled(&site)?;
     let question = Question::open(site.gateway.sealer(), &answer.question)
         .filter(|it| it.user == visitor.identity.user.as_str() && store::now_ms() < it.expires_at)
@@ -156,10 +156,7 @@ async fn answer(site: Site, visitor: Visitor, Form(answer): Form<Answer>) -> Res
     (redirect.query_pairs_mut().extend_pairs([outcome]))
         .extend_pairs(state.map(|state| ("state", state)))
         .extend_pairs(issuer.map(|issuer| ("iss", issuer)));
-    // The ports of a host share its cookies, and the session is worth far more than the app's token.
-    let is_neighbour = redirect.host() == site.url("/").host();
-    let sign_out = is_neighbour.then(|| Visitor::end_session(&site));
-    Ok((sign_out, Redirect::to(redirect.as_str())).into_response())
+    Ok(Redirect::to(redirect.as_str()))
 }
 
 /// Returns its code.

@@ -21,8 +21,8 @@ pub fn routes() -> Routes {
         .route("/", onward)
 }
 
-/// The webhook's link. It has no fragment itself, since that would be lost in signing in.
-async fn to_call(site: Site, _: Person, Path(id): Path<String>) -> Redirect {
+/// The webhook's link.
+async fn to_call(site: Site, Path(id): Path<String>) -> Redirect {
     let id = utf8_percent_encode(&id, NON_ALPHANUMERIC);
     Redirect::to(&format!("{}#/approvals/{id}", site.path("/console")))
 }
@@ -32,8 +32,11 @@ async fn to_call(site: Site, _: Person, Path(id): Path<String>) -> Redirect {
 struct Page<'a> {
     site: &'a Site,
     identity: &'a Identity,
+    /// The one that this request came with. Empty for the anonymous user.
+    secret: &'a str,
 }
 
 async fn show(site: Site, person: Person) -> Result<Html<String>> {
-    Ok(Html(Page { site: &site, identity: &person.identity }.render()?))
+    let secret = site.signed_in().and(site.secret()).unwrap_or_default();
+    Ok(Html(Page { site: &site, identity: &person.identity, secret }.render()?))
 }

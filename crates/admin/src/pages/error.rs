@@ -10,6 +10,7 @@ use gateway::{AccountError, TurnedAway};
 use url::Url;
 
 use super::Site;
+use crate::input::MAX_BODY;
 
 pub type Result<T, E = PageError> = std::result::Result<T, E>;
 
@@ -19,6 +20,10 @@ pub enum PageError {
     TurnedAway(#[from] TurnedAway),
     #[error("This form did not come from the gateway's own pages, which are at {0}.")]
     OtherSite(Url),
+    #[error("The form is larger than {} KiB, or broke off.", MAX_BODY >> 10)]
+    LargeForm,
+    #[error("The form did not arrive in time.")]
+    SlowForm,
     #[error(transparent)]
     Account(#[from] AccountError),
     #[error("The app cannot sign in: {0}.")]
@@ -39,6 +44,8 @@ impl PageError {
         match self {
             Self::TurnedAway(why) if why.status().is_server_error() => why.status(),
             Self::TurnedAway(_) | Self::OtherSite(_) => StatusCode::FORBIDDEN,
+            Self::LargeForm => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::SlowForm => StatusCode::REQUEST_TIMEOUT,
             Self::Account(error) => crate::error::account_kind(error).0,
             Self::SignIn(_) => StatusCode::BAD_REQUEST,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request, State},
+    extract::{Request, State},
     http::header,
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
@@ -30,7 +30,6 @@ pub use self::{
     site::Site,
     visitor::Visitor,
 };
-use crate::input;
 
 type Routes = Router<Arc<Gateway>>;
 
@@ -45,16 +44,19 @@ pub fn routes(gateway: &Arc<Gateway>) -> Routes {
         .merge(console::routes())
         .merge(signin::routes())
         .merge(crate::oauth::authorize::routes())
-        .layer(DefaultBodyLimit::max(input::MAX_BODY))
         .route_layer(from_fn_with_state(gateway.clone(), guard))
         .merge(assets::routes())
 }
 
 /// Stands before every page, so that none takes a form from another site by oversight.
-async fn guard(State(gateway): State<Arc<Gateway>>, mut request: Request, next: Next) -> Response {
-    let site = Site::new(gateway, request.headers());
-    let mut response = match site.admit(request.method()) {
-        Ok(()) => {
+async fn guard(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
+    let mut site = Site::new(gateway, request.headers());
+    let admitted = async {
+        site.admit(request.method())?;
+        site.take_secret(request).await
+    };
+    let mut response = match admitted.await {
+        Ok(mut request) => {
             request.extensions_mut().insert(site.clone());
             next.run(request).await
         }

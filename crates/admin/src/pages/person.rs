@@ -23,9 +23,10 @@ impl<S: Sync> FromRequestParts<S> for Person {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Response> {
         let credential = match Visitor::from_request_parts(parts, state).await {
             Ok(visitor) => visitor.credential,
-            Err(to_sign_in) => (parts.extensions.get::<Site>())
+            Err(onward) => (parts.extensions.get::<Site>())
+                .filter(|site| !Visitor::has_only_cookie(site))
                 .and_then(|site| site.gateway.setup().door.identify(&HeaderMap::new()).ok())
-                .ok_or(to_sign_in)?,
+                .ok_or(onward)?,
         };
         Ok(Self { identity: credential.identity(), credential })
     }

@@ -16,6 +16,8 @@ use serde::Deserialize;
 use super::{PageError, Result, Routes, Site, Visitor};
 
 const BEGUN: &str = "signin";
+/// That cookie is of no use without the code, which the provider sends only to the gateway's own port.
+const NO_SECRET: &str = "";
 const CALLBACK: &str = "/signin/callback";
 const TIME_AT_PROVIDER: Duration = Duration::from_mins(15);
 /// Browsers drop a larger cookie in silence.
@@ -71,7 +73,7 @@ async fn to_provider(site: Site, Form(Fields { next, .. }): Form<Fields>) -> Res
         Ok(begun) => begun,
         Err(why) => return again(&site, &next, TurnedAway::from(why).into()),
     };
-    let cookie = site.set_cookie(BEGUN, &(begun, &next), TIME_AT_PROVIDER);
+    let cookie = site.set_cookie(BEGUN, NO_SECRET, &(begun, &next), TIME_AT_PROVIDER);
     if cookie[0].1.len() > MAX_COOKIE {
         return again(&site, &home(), failed("the address to return to is too long"));
     }
@@ -79,7 +81,7 @@ async fn to_provider(site: Site, Form(Fields { next, .. }): Form<Fields>) -> Res
 }
 
 async fn from_provider(site: Site, Query(callback): Query<Callback>) -> Result<Response> {
-    let Some((begun, next)) = site.cookie::<(SignIn, String)>(BEGUN) else {
+    let Some((begun, next)) = site.cookie::<(SignIn, String)>(BEGUN, NO_SECRET) else {
         return again(&site, &home(), failed("it took too long, or began in another browser"));
     };
     match site.gateway.finish_sign_in(&begun, callback).await {
@@ -104,6 +106,6 @@ fn again(site: &Site, next: &str, why: PageError) -> Result<Response> {
     Ok((why.status(), Html(page.render()?)).into_response())
 }
 
-async fn sign_out(site: Site, Form(Fields { next, .. }): Form<Fields>) -> Response {
+async fn sign_out(site: Site, Form(Fields { next, .. }): Form<Fields>) -> Result<Response> {
     Visitor::sign_out(&site, &next)
 }

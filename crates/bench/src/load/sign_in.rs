@@ -26,6 +26,9 @@ impl Target {
         let session = self.send(Method::POST, "/signin", &headers, format!("key={key}")).await?;
         let cookie = between(text_of(&session, header::SET_COOKIE)?, "", ';')?;
         headers.insert(header::COOKIE, cookie.parse()?);
+        let page = read(session).await?;
+        let secret = between(str::from_utf8(&page)?, r#"data-keep=""#, '"')?;
+        headers.insert("trunkline-secret", secret.parse()?);
 
         let ask = format!(
             "/oauth/authorize?response_type=code&client_id={id}&redirect_uri={REDIRECT}\

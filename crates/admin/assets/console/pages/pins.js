@@ -1,8 +1,9 @@
 // Definitions that are withheld until an admin has read and accepted them.
 
-import { follow, get, post } from "../api.js";
+import { get, post } from "../api.js";
 import { liveList } from "../live.js";
 import { action, badge, empty, h, heading, toast } from "../parts.js";
+import { follow } from "../stream.js";
 import { count, spelt } from "../text.js";
 
 /** @type {Record<string, string>} */

@@ -1,8 +1,9 @@
 // Every server's state, live, and the means to steer it.
 
-import { follow, get, post } from "../api.js";
+import { get, post } from "../api.js";
 import { liveList, slot } from "../live.js";
 import { action, badge, confirm, empty, h, heading, time, toast } from "../parts.js";
+import { follow } from "../stream.js";
 import { count, duration, facts, spelt } from "../text.js";
 
 /** Any other state is on its way to one of these. @type {Record<string, "good" | "bad" | "muted">} */

@@ -1,22 +1,13 @@
 // Calls a tool, and reads the answer: one JSON-RPC message, or a stream that ends in one.
 
 import { request } from "../api.js";
+import { events } from "../stream.js";
 import { asText, parse } from "./exact.js";
 
 /** @param {Response} response @returns {AsyncGenerator<any>} */
 async function* messages(response) {
-  if (!response.body || response.headers.get("content-type") !== "text/event-stream") {
-    return yield parse(await response.text());
-  }
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let partial = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const lines = chunk.value.split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? "";
-    // The gateway writes each message on one line.
-    for (const line of lines) if (line.startsWith("data:")) yield parse(line.slice("data:".length));
-  }
+  if (response.headers.get("content-type") !== "text/event-stream") return yield parse(await response.text());
+  for await (const data of events(response)) yield parse(data);
 }
 
 /**
