@@ -1,6 +1,7 @@
 //! The benchmark: what a checked reply costs the gateway, beside what it costs nginx to relay the
 //! same bytes without reading them. `docs/performance.md` has the method. Beside it are the
-//! measures of growth (`scale`) and of tool search (`search`), and the soak test (`soak`).
+//! measures of growth (`scale`), of waits (`waits`, `trail`) and of tool search (`search`), and the
+//! soak test (`soak`).
 #![cfg(target_os = "linux")]
 
 mod cli;

@@ -12,6 +12,7 @@ mod commands;
 mod demo;
 pub mod error;
 mod listener;
+mod memory;
 mod process;
 mod reload;
 pub mod remote;

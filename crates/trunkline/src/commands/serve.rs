@@ -16,6 +16,7 @@ use crate::{
     demo::Demo,
     error::Error,
     listener::{self, Listener},
+    memory,
     process::{self, StopSignals},
     reload, state,
 };
@@ -106,6 +107,7 @@ async fn serve(
     let gateway = Gateway::start(config, store, sealer, listener::local_url(address)).await?;
     *audit = Some(gateway.audit().clone());
     let listener = Listener::start(socket, &gateway);
+    tokio::spawn(memory::give_back_in_lulls());
     // The demo's config is in no file.
     let reloads =
         demo.is_none().then(|| tokio::spawn(reload::follow(gateway.clone(), hangup, loaded)));
