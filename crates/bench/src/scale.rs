@@ -15,7 +15,7 @@ use crate::{
     Result,
     load::{
         check::{excerpt, result_of, tool_names},
-        client::{Client, read},
+        client::Client,
         template::Id,
     },
     machine::{self, Cores, CpuTime},
@@ -213,8 +213,7 @@ async fn listed(gateway: &Started, prefix: &str, tools: usize) -> Result<()> {
     loop {
         quiet(gateway).await?;
         let mut client = Client::connect(&gateway.subject.target, Revision::LATEST).await?;
-        let reply = read(client.request("tools/list", 1, json!({})).await?).await?;
-        let list = result_of(&reply, Id(1))?;
+        let list = client.result("tools/list", json!({})).await?;
         if tool_names(&list).iter().filter(|name| name.starts_with(prefix)).count() == tools {
             return Ok(());
         }

@@ -13,12 +13,7 @@ use wire::Revision;
 
 use crate::{
     Result,
-    load::{
-        Target,
-        check::{result_of, tool_names},
-        client::{Client, read},
-        template::Id,
-    },
+    load::{Target, check::tool_names, client::Client},
     machine,
     measure::median,
     server::{self, CATALOGUE_TOOLS, Tool},
@@ -66,7 +61,7 @@ pub fn run(binary: &Path) -> Result<()> {
     let address = server::http::start()?;
     let core = machine::Cores::pick()?.load.to_string();
     let stdio = gateway::this_program(&["stdio-server", "handshake-json", "--core", &core])?;
-    let mut config = format!("{}[servers.local]\n{stdio}\n", gateway::SEARCH);
+    let mut config = format!("{}[servers.local]\n{stdio}\n", gateway::search_tables(&json!(false)));
     writeln!(config, "[servers.web]\nurl = 'http://{address}/handshake-json'")?;
     for n in 0..SERVERS {
         writeln!(config, "[servers.records{n}]\nurl = 'http://{address}/catalogue'")?;
@@ -127,8 +122,7 @@ fn holds(answer: &str, text: &str) -> Result<()> {
 }
 
 async fn ask(target: &Target, method: &'static str, params: Value) -> Result<Value> {
-    let mut client = Client::connect(target, Revision::LATEST_HANDSHAKE).await?;
-    result_of(&read(client.request(method, 1, params).await?).await?, Id(1))
+    Client::connect(target, Revision::LATEST_HANDSHAKE).await?.result(method, params).await
 }
 
 async fn list(target: &Target) -> Result<()> {

@@ -194,6 +194,12 @@ impl Client {
         (headers, format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#))
     }
 
+    /// The result of a request that is made only once.
+    pub async fn result(&mut self, method: &'static str, params: Value) -> Result<Value> {
+        let id = Id::next();
+        result_of(&read(self.request(method, id.0, params).await?).await?, id)
+    }
+
     /// The whole body of the reply.
     pub async fn ask(&mut self, request: &Prepared, id: Id) -> Result<Bytes> {
         read(self.start(request, id).await?).await

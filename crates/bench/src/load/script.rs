@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    check::{Expected, result_of},
+    check::Expected,
     client::{Client, Target},
     template::Id,
 };
@@ -70,8 +70,7 @@ async fn exposed(
     own: &str,
 ) -> Result<Vec<String>> {
     let mut client = Client::connect(target, workload.client_revision()).await?;
-    let (request, id) = (client.prepare(method, json!({})), Id::next());
-    let list = result_of(&client.ask(&request, id).await?, id)?;
+    let list = client.result(method, json!({})).await?;
     let entries = list[method.trim_end_matches("/list")].as_array().into_iter().flatten();
     let names = entries.filter_map(|entry| entry["name"].as_str());
     let names: Vec<_> = names.filter(|name| name.ends_with(own)).map(String::from).collect();

@@ -19,7 +19,7 @@ use wire::Revision;
 use self::data::Set;
 use crate::{
     Result,
-    load::{Target, check::result_of, client::Client, template::Id},
+    load::{Target, client::Client},
     machine,
     server::{self, CATALOGUE_TOOLS},
     subjects::{Started, gateway},
@@ -107,7 +107,7 @@ async fn report_recall(binary: &Path, set: &Set, model: Option<&Path>) -> Result
     for query in &set.queries {
         let call =
             json!({"name": "find_tools", "arguments": {"query": query.text, "limit": FIRST}});
-        let result = ask(&mut client, "tools/call", call).await?;
+        let result = client.result("tools/call", call).await?;
         let found = tools(&result["structuredContent"])
             .map(|tool| ids.get(tool["name"].as_str()?).copied());
         match found.collect::<Option<Vec<_>>>() {
@@ -140,8 +140,8 @@ async fn report_list(binary: &Path) -> Result<()> {
 async fn launch(binary: &Path, servers: &str, model: Option<&Path>) -> Result<(Started, Target)> {
     let model = model.map_or(Ok(json!(false)), serde_json::to_value)?;
     let config = format!(
-        "[[keys]]\nuser = \"bench\"\nkey = \"{KEY}\"\nadmin = true\n\
-         [search]\nmodel = {model}\n[profiles.lean]\nmode = \"search\"\n{servers}"
+        "[[keys]]\nuser = \"bench\"\nkey = \"{KEY}\"\nadmin = true\n{}{servers}",
+        gateway::search_tables(&model)
     );
     let started = gateway::launch(binary, &config, Some(KEY.into()), None).await?;
     gateway::ready(&started.subject.target).await;
@@ -158,12 +158,7 @@ async fn whole_list(gateway: &Started, expected: usize) -> Result<Value> {
 }
 
 async fn list(target: &Target) -> Result<Value> {
-    ask(&mut Client::connect(target, Revision::LATEST).await?, "tools/list", json!({})).await
-}
-
-async fn ask(client: &mut Client, method: &'static str, params: Value) -> Result<Value> {
-    let (request, id) = (client.prepare(method, params), Id::next());
-    result_of(&client.ask(&request, id).await?, id)
+    Client::connect(target, Revision::LATEST).await?.result("tools/list", json!({})).await
 }
 
 fn tools(holder: &Value) -> impl Iterator<Item = &Value> {

@@ -8,7 +8,7 @@ use std::{
     process::Command,
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{POLL, Started, free_address};
@@ -19,8 +19,6 @@ use crate::{
     workloads::{Transport, Twist, Workload},
 };
 
-/// A profile at `/mcp/lean`.
-pub const SEARCH: &str = "[search]\nmodel = false\n[profiles.lean]\nmode = 'search'\n";
 /// A secret and a pattern, neither of which occurs in any result.
 const MASK: &str = r"headers.authorization = 'Bearer a-token-that-no-result-holds'
 mask = true
@@ -66,11 +64,16 @@ pub async fn start(
         writeln!(config, "[servers.bench{n}]\n{reach}")?;
     }
     if workload.uses_search() {
-        config.push_str(SEARCH);
+        config.push_str(&search_tables(&json!(false)));
     }
     writeln!(config, "{extra_config}\n{}", super::rules::toml(workload.has(Twist::Condition))?)?;
     let cores = if workload.has(Twist::Threads) { &cores.both()[..] } else { &[cores.subject] };
     launch_at(binary, &config, target, cores).await
+}
+
+/// A search profile at `/mcp/lean`.
+pub fn search_tables(model: &Value) -> String {
+    format!("[search]\nmodel = {model}\n[profiles.lean]\nmode = 'search'\n")
 }
 
 /// The settings of a server that is this program, run with these arguments.
