@@ -47,6 +47,39 @@ fn a_rounded_number_denies_only_where_it_is_read() {
 }
 
 #[test]
+fn a_rounded_number_denies_however_it_is_reached() {
+    let arguments = r#"{"o":{"x":100.00000000000000000001},"p":{"x":100},"key":"x","ok":1}"#;
+    for when in [
+        "args.o.all(k, args.o[k] <= 100)",
+        "args.o[args.key] <= 100",
+        "args.o == args.p",
+        "args.o in [args.p]",
+        "args.exists(k, k != 'p' && args[k] == args.p)",
+        "'%s'.format([args.o]) == '{x: 100}'",
+    ] {
+        let verdict = holds(when, arguments);
+        assert!(verdict.as_ref().is_err_and(|why| why.contains("exactly")), "{when}: {verdict:?}");
+    }
+    for when in ["args.p[args.key] == 100", "size(args.o) == 1 && args.ok in [1, 2]"] {
+        assert_eq!(holds(when, arguments), Ok(true), "{when}");
+    }
+    // A loop that yields values too would be one more way.
+    assert!(Condition::compile("args.o.all(key, value, value <= 100)").is_err());
+    let rows = r#"{"rows":[{"id":1,"mass":1e30}]}"#;
+    assert_eq!(holds("args.rows.all(row, row.id < 5) && args.rows[0].id == 1", rows), Ok(true));
+}
+
+#[test]
+fn a_fraction_is_not_taken_for_a_whole_number() {
+    for n in ["9000.0000000000001", "8999.9999999999999", "9007199254740990.5"] {
+        assert!(holds("args.n == 9000", &format!(r#"{{"n":{n}}}"#)).is_err(), "{n}");
+    }
+    for n in ["0.30000000000000004", "0.10000000000000001", "9007199254740991.0", "1.0e15"] {
+        assert_eq!(holds("args.n == 9000", &format!(r#"{{"n":{n}}}"#)), Ok(false), "{n}");
+    }
+}
+
+#[test]
 fn another_case_of_a_key_that_is_read_denies() {
     for when in [
         "has(args.force)",

@@ -32,6 +32,8 @@ pub(super) struct Keys<'a> {
     folded: HashMap<String, usize>,
     /// The nearest key of each number that had to be rounded, as one server would and another not.
     pub rounded: HashSet<Cow<'a, str>>,
+    /// The arguments that hold such a number, at any depth.
+    pub inexact_arguments: Vec<Cow<'a, str>>,
 }
 
 impl<'a> Keys<'a> {
@@ -66,6 +68,7 @@ pub(super) fn read<'a>(
         numbers: Numbers(text),
         numbers_passed: 0,
         has_rounded: false,
+        is_inexact: false,
         open_keys: Vec::new(),
         is_wanted: Some(is_wanted),
         is_kept: true,
@@ -81,6 +84,8 @@ struct Reader<'a, 'w> {
     numbers_passed: usize,
     /// Whether the value of the current key holds a rounded number.
     has_rounded: bool,
+    /// Whether the current argument does, at any depth.
+    is_inexact: bool,
     /// The keys so far of the objects that are open, each with its number.
     open_keys: Vec<(usize, Cow<'a, str>)>,
     /// The outermost object takes it.
@@ -98,6 +103,7 @@ impl Reader<'_, '_> {
         let number = self.numbers.nth(std::mem::take(&mut self.numbers_passed));
         let (value, is_exact) = number.ok_or_else(|| E::custom("not a number"))?;
         self.has_rounded |= !is_exact;
+        self.is_inexact |= !is_exact;
         Ok(value)
     }
 }
@@ -160,6 +166,9 @@ impl<'de> Visitor<'de> for &mut Reader<'de, '_> {
             let value = members.next_value_seed(&mut *self)?;
             if std::mem::take(&mut self.has_rounded) {
                 self.keys.rounded.insert(key.clone());
+            }
+            if is_wanted.is_some() && std::mem::take(&mut self.is_inexact) {
+                self.keys.inexact_arguments.push(key.clone());
             }
             if self.is_kept {
                 map.insert(key.to_string(), value);

@@ -114,6 +114,9 @@ impl Condition {
         if let Some(key) = keys.rounded.iter().find(|key| self.mentions.has(key)) {
             return Err(format!("{key:?} holds a number that cannot be compared exactly"));
         }
+        if keys.inexact_arguments.iter().any(|key| self.mentions.may_read_unnamed_in(key)) {
+            return Err("an argument holds a number that cannot be compared exactly".into());
+        }
         // `has(args.force)` would miss a `Force` that the server reads as `force`.
         if let Some(key) = self.mentions.miscased(keys) {
             return Err(format!(

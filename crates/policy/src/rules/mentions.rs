@@ -17,6 +17,8 @@ pub(super) struct Mentions {
     spellings: BTreeMap<String, Vec<String>>,
     /// The variables that it uses whole. `args.key` does not count as a use of `args`.
     variables: BTreeSet<String>,
+    /// Whether it may read a member of an object without naming its key.
+    reads_unnamed: bool,
 }
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ struct Found<'a> {
     /// Any string may serve as a key, as in `args.exists(key, key == "force")`.
     strings: Vec<&'a str>,
     variables: BTreeSet<String>,
+    reads_unnamed: bool,
 }
 
 impl Mentions {
@@ -43,7 +46,7 @@ impl Mentions {
             }
         }
         spellings.extend(keys.into_iter().map(|(folded, key)| (folded, vec![key.into()])));
-        Ok(Self { spellings, variables: found.variables })
+        Ok(Self { spellings, variables: found.variables, reads_unnamed: found.reads_unnamed })
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -56,6 +59,10 @@ impl Mentions {
 
     pub fn may_read(&self, argument: &str) -> bool {
         self.uses("args") || self.spellings.values().flatten().any(|meant| meant == argument)
+    }
+
+    pub fn may_read_unnamed_in(&self, argument: &str) -> bool {
+        self.reads_unnamed && self.may_read(argument)
     }
 
     /// One of `keys` that differs only in case from what the condition reads.
@@ -87,7 +94,9 @@ impl<'a> Found<'a> {
                 if let Some((holder, key)) = lookup {
                     return self.look_up(holder, key);
                 }
-                call.target.as_deref().into_iter().chain(&call.args).collect()
+                let operands = Vec::from_iter(call.target.as_deref().into_iter().chain(&call.args));
+                self.reads_unnamed |= may_open_objects(&call.func_name, &operands);
+                operands
             }
             Expr::Comprehension(each) => {
                 vec![
@@ -120,6 +129,26 @@ impl<'a> Found<'a> {
         if !is_args(holder) {
             self.visit(holder);
         }
+    }
+}
+
+/// To look inside an object takes a second operand that is not written out, as in `a[key]` and `a == b`.
+/// Only `format` needs none. A loop over an object yields its keys alone.
+fn may_open_objects(function: &str, operands: &[&IdedExpr]) -> bool {
+    use operators::{ADD, CONDITIONAL, LOGICAL_AND, LOGICAL_OR};
+    match function {
+        "format" => true,
+        // Loops are made of these, which pass their operands on unread.
+        ADD | CONDITIONAL | LOGICAL_AND | LOGICAL_OR => false,
+        _ => operands.iter().filter(|operand| !is_written_out(operand)).count() > 1,
+    }
+}
+
+fn is_written_out(node: &IdedExpr) -> bool {
+    match &node.expr {
+        Expr::Literal(_) => true,
+        Expr::List(list) => list.elements.iter().all(is_written_out),
+        _ => false,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use cel::Value;
 
-/// A double tells apart decimals of up to this many digits, and integers below 2^53.
+/// A double takes up to this many digits to write, and tells apart integers below 2^53.
 const DIGITS: usize = 17;
 const LARGEST: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
@@ -33,8 +33,20 @@ fn read(text: &str) -> Option<(Value, bool)> {
         return Some((whole, true));
     }
     let value: f64 = text.parse().ok()?;
-    let digits = text.split(['e', 'E']).next()?.trim_matches(['-', '0', '.']);
-    let digits = digits.bytes().filter(u8::is_ascii_digit).count();
-    let is_exact = digits == 0 || (digits <= DIGITS && value.is_normal() && value.abs() < LARGEST);
+    let written = digits(text);
+    // Limits tend to be whole, so no fraction may pass for a whole number.
+    let is_whole_by_rounding = || {
+        written > f64::DIGITS as usize
+            && value.fract() == 0.0
+            && written != digits(&value.to_string())
+    };
+    let is_in_range = value.is_normal() && value.abs() < LARGEST;
+    let is_exact = written == 0 || (written <= DIGITS && is_in_range && !is_whole_by_rounding());
     Some((Value::Float(value), is_exact))
+}
+
+/// The significant ones.
+fn digits(number: &str) -> usize {
+    let digits = number.split(['e', 'E']).next().unwrap_or_default().trim_matches(['-', '0', '.']);
+    digits.bytes().filter(u8::is_ascii_digit).count()
 }
