@@ -164,6 +164,34 @@ async fn a_file_that_becomes_the_config_is_closed_too() {
 }
 
 #[tokio::test]
+async fn a_server_that_starts_during_a_save_is_the_only_one_to_restart() {
+    let other = Mock::stdio(HANDSHAKE);
+    let (gateway, alice) = start(Setup::new().server("b", &other), "").await;
+    alice.0.call("mcp__b__echo", "{}").await.text();
+    alice.can(&["true"]).await;
+    let (setup, bob) = (&gateway.setup, Shell::of(&gateway, BOB).await);
+    let draft = setup.write("draft", setup.text());
+    bob.can(&["cat $F/draft"]).await;
+
+    fs::rename(draft, setup.path("gateway.toml")).unwrap();
+    eventually("the config to close", async || !bob.runs("cat $F/gateway.toml").await).await;
+    alice.0.call("mcp__b__echo", "{}").await.text();
+    assert_eq!(other.requests("initialize").len(), 1);
+}
+
+#[tokio::test]
+async fn a_later_process_is_closed_to_what_a_reload_brought_in() {
+    let (gateway, alice) = start(Setup::new(), "").await;
+    alice.can(&["true"]).await;
+    gateway.setup.write("own.json", "{}");
+    gateway.setup.clone().setting("import = ['own.json']").save();
+    gateway.logs(&["reloaded the config"]).await;
+    for shell in [alice, Shell::of(&gateway, BOB).await] {
+        shell.cannot(&["cat $F/own.json"]).await;
+    }
+}
+
+#[tokio::test]
 async fn a_user_reaches_neither_the_folder_nor_the_process_of_another() {
     let setup = Setup::new();
     setup.write("work/file", "");

@@ -26,12 +26,12 @@ struct Changing {
 
 impl Fleet {
     /// Returns at once, and touches only what changed.
-    pub fn apply(&self, settings: Settings, wanted: Vec<(Arc<config::Server>, Desired)>) {
+    pub fn apply(&self, mut settings: Settings, wanted: Vec<(Arc<config::Server>, Desired)>) {
         let mut changing = self.changing.lock();
         if changing.is_stopped {
             return;
         }
-        let outgrown = changing.sandboxes.review(&settings, &wanted);
+        let outgrown = changing.sandboxes.review(&mut settings, &wanted);
         let settings = Arc::new(settings);
         // One that returns while it is leaving is taken up again, so that two never run at once.
         let leaving = changing.leaving.drain(..).filter(|server| server.status().pending.is_some());

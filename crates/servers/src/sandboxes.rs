@@ -5,7 +5,7 @@ use std::sync::Arc;
 use config::{Launch, Sandbox};
 use foldhash::HashMap;
 
-use crate::{Desired, SandboxReport, Settings, connection::Filler, transport::stdio::Private};
+use crate::{Desired, SandboxReport, Settings, connection::Filler, transport::stdio::Register};
 
 /// What a server's sandbox comes to here. `None` unless it is a program.
 pub fn sandbox_report(config: &config::Server, settings: &Settings) -> Option<SandboxReport> {
@@ -15,21 +15,21 @@ pub fn sandbox_report(config: &config::Server, settings: &Settings) -> Option<Sa
 
 #[derive(Default)]
 pub(crate) struct Sandboxes {
-    private: Option<Private>,
+    register: Arc<Register>,
     /// The config of each server when its warnings were last logged.
     reported: HashMap<String, Arc<config::Server>>,
 }
 
 impl Sandboxes {
     /// Logs what is new, and names the running servers whose sandbox no longer closes all it should.
+    /// Gives `settings` the fleet's one register.
     pub fn review(
         &mut self,
-        settings: &Settings,
+        settings: &mut Settings,
         wanted: &[(Arc<config::Server>, Desired)],
     ) -> Vec<String> {
-        let private = Private::survey(&settings.private);
-        let is_outgrown = self.private.as_ref().is_some_and(|before| private.has_outgrown(before));
-        self.private = Some(private);
+        let open = self.register.close(settings.private.paths());
+        settings.private = self.register.clone();
 
         let before = std::mem::take(&mut self.reported);
         let mut outgrown = Vec::new();
@@ -39,7 +39,8 @@ impl Sandboxes {
                 continue;
             }
             let (server, is_unchanged) = (&config.name, before.get(&config.name) == Some(config));
-            if is_outgrown && before.contains_key(server) {
+            let is_outgrown = open.contains(server);
+            if is_outgrown {
                 tracing::info!(
                     server,
                     "restarting it, as its sandbox is open to a file of the config"

@@ -2,11 +2,13 @@ use std::{path::PathBuf, sync::Arc};
 
 use wire::{Object, User};
 
+use crate::transport::stdio::Register;
+
 /// What all servers have in common.
 pub struct Settings {
     pub state_dir: PathBuf,
-    /// The files and folders that sandboxes close.
-    pub private: Vec<PathBuf>,
+    /// The files and folders that sandboxes close. In a fleet, older settings see the latest too.
+    pub private: Arc<Register>,
     pub max_message: usize,
     pub limits: config::Limits,
     pub accounts: Arc<dyn crate::Accounts>,
@@ -18,7 +20,7 @@ impl Settings {
     pub fn new(config: &config::Config, notices: Arc<dyn Fn(Notice) + Send + Sync>) -> Self {
         Self {
             state_dir: config.state_dir.clone(),
-            private: config.private_paths(),
+            private: Register::new(config.private_paths()).into(),
             max_message: config.max_message,
             limits: config.limits.clone(),
             accounts: Arc::new(crate::NoAccounts),

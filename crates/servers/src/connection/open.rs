@@ -82,7 +82,8 @@ async fn open_stdio(
     loop {
         // An earlier process may be the only writer of its files.
         plan.tasks.wait().await;
-        let (input, process) = stdio::spawn(program, plan.settings.max_message)?;
+        let (private, limit) = (&plan.settings.private, plan.settings.max_message);
+        let (input, process) = stdio::spawn(&plan.config.name, program, private, limit)?;
         let peer = OwnedPeer(Peer::new(Link::Stdio(input), plan));
         let is_probe = matches!(approach, Approach::Probe);
         let running = process.run(peer.0.clone(), peer.ended.clone(), plan.stderr.clone());

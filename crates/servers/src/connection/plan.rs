@@ -122,7 +122,7 @@ impl Filler<'_> {
         let paths = self.config.sandbox.paths();
         Some(Sandbox {
             is_required,
-            private: self.settings.private.clone(),
+            private: self.settings.private.paths(),
             paths: paths.map(|it| Paths { read: render(&it.read), write: render(&it.write) }),
             network,
             home: self.in_state("homes", &segment(&self.config.name)),

@@ -21,10 +21,13 @@ use tokio_util::sync::CancellationToken;
 use wire::{Line, LineSplitter};
 
 use self::{family::Family, launch::Launch};
-pub use self::{family::run_if_keeper, sandbox::SandboxReport};
+pub use self::{
+    family::run_if_keeper,
+    sandbox::{Register, SandboxReport},
+};
 pub(crate) use self::{
     input::Input,
-    sandbox::{Paths, Private, Sandbox},
+    sandbox::{Paths, Sandbox},
     stderr::Tail,
 };
 use super::{Inbox, incoming};
@@ -64,25 +67,30 @@ pub(crate) struct Program {
 pub(crate) struct Process {
     name: String,
     family: Family,
-    /// What its sandbox closes, if it has one.
-    closed: Option<Private>,
+    /// If it has a sandbox.
+    entry: Option<Arc<sandbox::Entry>>,
     pipes: Pipes,
     input: Input,
     limit: usize,
 }
 
-pub(crate) fn spawn(program: &Program, limit: usize) -> Result<(Input, Process), Fault> {
+pub(crate) fn spawn(
+    server: &str,
+    program: &Program,
+    register: &Register,
+    limit: usize,
+) -> Result<(Input, Process), Fault> {
     // Otherwise the error would blame the command.
     if let Some(cwd) = program.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
         return Err(Fault::Unavailable(format!("its cwd {cwd:?} is not a folder")));
     }
     // A whole command line typed as the command may hold a secret.
     let name = program.command.split(' ').next().unwrap_or_default().to_owned();
-    let closed = program.sandbox.as_ref().map(|sandbox| Private::survey(&sandbox.private));
-    let (family, pipes) =
-        Family::spawn(Launch::new(program)).map_err(|error| cannot_run(&name, &error))?;
+    let mut launch = Launch::new(program);
+    let entry = launch.sandbox.as_mut().map(|sandbox| register.enter(server, sandbox));
+    let (family, pipes) = Family::spawn(launch).map_err(|error| cannot_run(&name, &error))?;
     let input = Input::new(limit);
-    Ok((input.clone(), Process { name, family, closed, pipes, input, limit }))
+    Ok((input.clone(), Process { name, family, entry, pipes, input, limit }))
 }
 
 fn cannot_run(name: &str, error: &io::Error) -> Fault {
@@ -92,9 +100,9 @@ fn cannot_run(name: &str, error: &io::Error) -> Fault {
 impl Process {
     /// Moves messages until the process ends or `stop` says so, and returns once it is reaped.
     pub async fn run(self, inbox: Arc<dyn Inbox>, stop: CancellationToken, tail: Arc<Tail>) {
-        let Self { name, mut family, closed, pipes: (stdin, stdout, stderr), input, limit } = self;
+        let Self { name, mut family, entry, pipes: (stdin, stdout, stderr), input, limit } = self;
         let started = stop.run_until_cancelled(family.start()).await;
-        closed.iter().for_each(sandbox::note_start);
+        entry.iter().for_each(|entry| entry.note_built());
         if let Some(Err(error)) = started {
             inbox.close(cannot_run(&name, &error));
             return family.end().await;

@@ -4,13 +4,15 @@
 //! folder holds is granted entry by entry, and the folder itself takes no new files.
 //!
 //! `private` finds the sealed folders, `layout` decides what one server gets, `home` makes up for
-//! what sealing takes away, `kernel` enforces it, and `report` tells the operator.
+//! what sealing takes away, `kernel` enforces it, and `report` tells the operator. `register`
+//! finds the sandboxes that a reload has overtaken.
 
 mod home;
 #[cfg_attr(not(target_os = "linux"), path = "no_kernel.rs")]
 mod kernel;
 mod layout;
 mod private;
+mod register;
 mod report;
 mod system;
 
@@ -18,10 +20,9 @@ use std::{io, path::PathBuf, process::Command, thread};
 
 use serde::{Deserialize, Serialize};
 
-use self::layout::Layout;
-pub(crate) use self::private::Private;
-pub use self::report::SandboxReport;
-pub(super) use self::{kernel::hide_memory, private::note_start};
+pub(super) use self::{kernel::hide_memory, register::Entry};
+use self::{layout::Layout, private::Private};
+pub use self::{register::Register, report::SandboxReport};
 use super::Launch;
 
 /// A server's `sandbox`, filled in for one user.

@@ -1,44 +1,15 @@
 //! The gateway's own files, and the folders that are sealed to keep them closed.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     fs::{self, Metadata},
     os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
     time::SystemTime,
 };
 
-use parking_lot::Mutex;
-
 /// The kernel's limit on links in one path.
 const MOST_LINKS: usize = 40;
-
-static STARTS: Mutex<Starts> = Mutex::new(Starts { last: None, last_unaware: BTreeMap::new() });
-
-/// When sandboxes were built.
-#[derive(Default)]
-struct Starts {
-    last: Option<SystemTime>,
-    /// For each file that the latest ones closed, the last that did not.
-    last_unaware: BTreeMap<Identity, Option<SystemTime>>,
-}
-
-impl Starts {
-    fn note(&mut self, closed: &Private, at: SystemTime) {
-        let since = |file: &Identity| (*file, self.last_open_to(file));
-        self.last_unaware = closed.identities.iter().map(since).collect();
-        self.last = Some(at);
-    }
-
-    fn last_open_to(&self, file: &Identity) -> Option<SystemTime> {
-        self.last_unaware.get(file).copied().unwrap_or(self.last)
-    }
-}
-
-/// `closed` was surveyed before the sandbox was built.
-pub(crate) fn note_start(closed: &Private) {
-    STARTS.lock().note(closed, SystemTime::now());
-}
 
 /// A file, whatever its name. Inode numbers are used again, so its birth counts too.
 type Identity = (u64, u64, Option<SystemTime>);
@@ -104,19 +75,15 @@ impl Private {
             || (metadata.is_file() && self.paths.iter().any(is_copy))
     }
 
-    /// Whether a sandbox that was built `before` may let its server reach what is private now.
-    /// A grant follows a file that is renamed, but none covers what was born in a sealed folder.
-    pub fn has_outgrown(&self, before: &Self) -> bool {
-        self.has_outgrown_given(before, &STARTS.lock())
-    }
-
-    fn has_outgrown_given(&self, before: &Self, starts: &Starts) -> bool {
+    /// Whether a sandbox that closed `before` may let its server reach what is private now. `built` is
+    /// when it was finished, if it is. A grant follows a file that is renamed, but none covers what was
+    /// born later in a sealed folder.
+    pub(super) fn has_outgrown(&self, before: &Self, built: Option<SystemTime>) -> bool {
         let was_granted = |path: &PathBuf| {
             let top = path.ancestors().take_while(|it| !before.seals(it)).last();
             top.and_then(|top| fs::metadata(top).ok()).is_some_and(|metadata| {
                 let file @ (.., born) = identity(&metadata);
-                !before.identities.contains(&file)
-                    && starts.last_open_to(&file).is_some_and(|start| born <= Some(start))
+                !before.identities.contains(&file) && (built.is_none() || born <= built)
             })
         };
         self.paths.iter().chain(&self.sealed).any(was_granted)
@@ -154,31 +121,5 @@ fn resolve(path: &Path, looks_in: &mut dyn FnMut(&Path)) -> PathBuf {
             }
         }
         rest = next;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn a_start_between_a_save_and_its_reload_counts_only_if_it_missed_the_new_file() {
-        let folder = tempfile::tempdir().unwrap();
-        let (config, draft) = (folder.path().join("gateway.toml"), folder.path().join("draft"));
-        fs::write(&config, "").unwrap();
-        fs::write(&draft, "").unwrap();
-        let before = Private::survey([&config]);
-        fs::rename(&draft, &config).unwrap();
-        let (after, mut starts) = (Private::survey([&config]), Starts::default());
-        let later = SystemTime::now() + Duration::from_secs(1);
-
-        starts.note(&before, SystemTime::UNIX_EPOCH);
-        starts.note(&after, later);
-        assert!(!after.has_outgrown_given(&before, &starts));
-        starts.note(&before, later);
-        starts.note(&after, later);
-        assert!(after.has_outgrown_given(&before, &starts));
     }
 }
