@@ -22,7 +22,7 @@ const FLUSH_WITHIN: Duration = Duration::from_secs(2);
 impl Gateway {
     /// Runs until the gateway closes its store.
     pub(crate) async fn write_audit(self: Arc<Self>) {
-        let (mut tidy_at, mut is_failing) = (Instant::now(), false);
+        let (mut tidy_at, mut tidied_at, mut is_failing) = (Instant::now(), Instant::now(), false);
         loop {
             if self.audit.backlog() == 0 {
                 tokio::select! {
@@ -47,7 +47,8 @@ impl Gateway {
             }
             let is_over = self.audit.stored_bytes.load(Relaxed) > self.config().audit.max_size;
             if (is_over && !is_failing) || tidy_at <= Instant::now() {
-                let more = unless_hung(self.tidy_audit()).await.unwrap_or_else(|error| {
+                let ran = std::mem::replace(&mut tidied_at, Instant::now()).elapsed();
+                let more = unless_hung(self.tidy_audit(ran)).await.unwrap_or_else(|error| {
                     tracing::warn!("cannot delete or merge old audit rows: {error}");
                     false
                 });
@@ -61,12 +62,14 @@ impl Gateway {
         let _the_writer_logs_it = timeout(FLUSH_WITHIN, self.audit.flush(&self.store)).await;
     }
 
-    /// One short step, so that rows do not wait long. Returns whether more may be due.
-    async fn tidy_audit(&self) -> Result<bool, StoreError> {
+    /// One short step, so that rows do not wait long. `ran` is the time since the last one. Returns
+    /// whether more may be due.
+    async fn tidy_audit(&self, ran: Duration) -> Result<bool, StoreError> {
         let config::Audit { max_age, max_size, .. } = self.config().audit;
         let max_age = i64::try_from(max_age.as_millis()).unwrap_or(i64::MAX);
+        let now = self.store.advance_audit_clock(store::now_ms(), ran).await?;
         let (pruned, merged) = (
-            self.store.prune_audit(store::now_ms() - max_age, max_size).await,
+            self.store.prune_audit(now - max_age, max_size).await,
             self.store.merge_audit(max_size).await,
         );
         Ok(pruned? | merged?)

@@ -6,6 +6,7 @@
 
 mod activity;
 mod block;
+mod clock;
 mod filter;
 mod read;
 mod row;

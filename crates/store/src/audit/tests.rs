@@ -1,4 +1,4 @@
-use std::task::Poll;
+use std::{task::Poll, time::Duration};
 
 use super::*;
 use crate::{Store, StoreError, tests::Database};
@@ -165,6 +165,46 @@ async fn the_oldest_rows_go_by_age_and_by_size() {
         while store.prune_audit(0, weight / 10).await.unwrap() {}
         let left = left().await;
         assert!((290..=300).contains(&left.len()) && left.last() == Some(&3000), "{left:?}");
+    }
+}
+
+#[tokio::test]
+async fn the_trails_clock_catches_up_gradually_and_is_never_ahead() {
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        store.append_audit(&batch(&[row("alice", "log", 100 * MINUTE)], 1)).await.unwrap();
+        // In minutes: what the gateway's clock says, how long it has run, and the trail's clock then.
+        for (now, ran, expected) in [
+            (100, 0, 100),
+            (101, 1, 101),
+            // A wrong clock, which is then set right.
+            (1_000_000, 0, 101),
+            (1_000_001, 1, 111),
+            (103, 1, 103),
+            // A long time off.
+            (1003, 50, 603),
+            (1053, 50, 1053),
+            // A clock that is behind, and then set right.
+            (0, 1, 0),
+            (1055, 1, 100),
+        ] {
+            let clock = store.advance_audit_clock(now * MINUTE, Duration::from_mins(ran));
+            assert_eq!(clock.await.unwrap(), expected * MINUTE, "at {now}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_trail_from_before_its_clock_goes_on_from_its_last_row() {
+    for database in Database::both() {
+        let store = database.open().await.unwrap();
+        store.append_audit(&batch(&each_minute(10), 4)).await.unwrap();
+        let again = concat!(
+            "ALTER TABLE audit_head DROP COLUMN clock;",
+            include_str!("../migrations/011_audit_clock.sql")
+        );
+        sqlx::raw_sql(again).execute(&store.pool).await.unwrap();
+        assert_eq!(store.advance_audit_clock(i64::MAX, Duration::ZERO).await.unwrap(), 9 * MINUTE);
     }
 }
 

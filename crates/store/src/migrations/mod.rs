@@ -14,6 +14,7 @@ const STEPS: &[&str] = &[
     include_str!("008_replicas.sql"),
     include_str!("009_shared_state.sql"),
     include_str!("010_limits.sql"),
+    include_str!("011_audit_clock.sql"),
 ];
 
 pub async fn apply(store: &Store) -> Result<()> {
