@@ -34,8 +34,16 @@ async fn rows_are_filtered_and_paged_and_a_user_sees_only_their_own() {
     }
     let refusal = |query| gateway.api(BOB).prepare_get(&format!("/audit?{query}")).refusal();
     assert_eq!(refusal("user=alice").await, "403 not_admin");
-    for bad in ["usr=bob", "limit=0", "outcome=fine", "since=soon", "before=1&after=1", "wait=true"]
-    {
+    for bad in [
+        "usr=bob",
+        "user=bob&user=alice",
+        "limit=many",
+        "limit=0",
+        "outcome=fine",
+        "since=soon",
+        "before=1&after=1",
+        "wait=true",
+    ] {
         assert_eq!(refusal(bad).await, "400 bad_request", "{bad}");
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     input::Query,
     types::{
         activity::{Activity, Figures, Period, Share, Span},
-        audit::Search,
+        audit::Filters,
     },
 };
 
@@ -26,7 +26,7 @@ pub fn routes() -> Routes {
 async fn show(gateway: State, by: User, Query(period): Query<Period>) -> Result<Json<Activity>> {
     let Period { user, server, tool, since, until } = period;
     let asked =
-        audit::filter(Search { user, server, tool, since, until, ..Search::default() }, &by)?;
+        audit::filter(Filters { user, server, tool, since, until, ..Filters::default() }, &by)?;
     let until = asked.until.unwrap_or_else(|| store::now_ms() + 1);
     let since = asked.since.unwrap_or(until - DAY).max(0);
     if since >= until {

@@ -14,7 +14,7 @@ use crate::{
     csv::Csv,
     error::{Error, Result},
     input::Query,
-    types::audit::{CSV_HEADER, Export, MAX_LIMIT, Page, Row, Search},
+    types::audit::{CSV_HEADER, Filters, MAX_LIMIT, Page, Row, Search},
 };
 
 const DEFAULT_LIMIT: usize = 100;
@@ -42,7 +42,7 @@ async fn search(gateway: State, user: User, Query(search): Query<Search>) -> Res
     if !(1..=MAX_LIMIT).contains(&limit) {
         return Err(Error::Invalid("`limit` must be from 1 to 10000"));
     }
-    let filter = filter(search, &user)?;
+    let filter = filter(search.filters, &user)?;
     if !wait {
         gateway.flush_audit().await;
     }
@@ -70,8 +70,8 @@ async fn search(gateway: State, user: User, Query(search): Query<Search>) -> Res
 }
 
 /// Oldest first, a page at a time as the reader takes them, up to the row that was newest at first.
-async fn export(gateway: State, user: User, Query(export): Query<Export>) -> Result<Csv> {
-    let filter = filter(export.into(), &user)?;
+async fn export(gateway: State, user: User, Query(asked): Query<Filters>) -> Result<Csv> {
+    let filter = filter(asked, &user)?;
     gateway.flush_audit().await;
     let no_rows = gateway.audit_rows(&filter, Cursor::Before(0), 1, |_, _| ()).await;
     let last = no_rows.map_err(ControlError::Store)?.newest;
@@ -94,9 +94,9 @@ async fn export(gateway: State, user: User, Query(export): Query<Export>) -> Res
     Ok(Csv { file_name: "trunkline-audit.csv", lines: Body::from_stream(pages) })
 }
 
-pub fn filter(search: Search, user: &User) -> Result<Filter> {
-    let whose = match search.user {
-        asked if user.is_admin() => asked,
+pub fn filter(asked: Filters, user: &User) -> Result<Filter> {
+    let whose = match asked.user {
+        anyones if user.is_admin() => anyones,
         Some(other) if other != user.name() => return Err(Error::NotAdmin("see others' rows")),
         _ => Some(user.name().into()),
     };
@@ -111,12 +111,12 @@ pub fn filter(search: Search, user: &User) -> Result<Filter> {
     };
     Ok(Filter {
         user: whose,
-        server: search.server,
-        tool: search.tool,
-        kind: search.kind.map(kind).transpose()?,
-        outcome: search.outcome.map(outcome).transpose()?,
-        since: search.since.as_deref().map(moment).transpose()?,
-        until: search.until.as_deref().map(moment).transpose()?,
+        server: asked.server,
+        tool: asked.tool,
+        kind: asked.kind.map(kind).transpose()?,
+        outcome: asked.outcome.map(outcome).transpose()?,
+        since: asked.since.as_deref().map(moment).transpose()?,
+        until: asked.until.as_deref().map(moment).transpose()?,
     })
 }
 

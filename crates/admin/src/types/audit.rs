@@ -12,7 +12,7 @@ pub const MAX_LIMIT: usize = 10_000;
 /// A row must meet every filter that is given.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Search {
+pub struct Filters {
     pub user: Option<String>,
     pub server: Option<String>,
     /// The server's own name for it.
@@ -25,6 +25,15 @@ pub struct Search {
     pub since: Option<String>,
     /// Exclusive, and written as `since`.
     pub until: Option<String>,
+}
+
+/// Filters, and which page of the rows that meet them.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    // Only text can be flattened, since a query's values reach it as text.
+    #[serde(flatten)]
+    pub filters: Filters,
     /// Rows with a lower id, newest first.
     pub before: Option<i64>,
     /// Rows with a higher id, oldest first.
@@ -33,25 +42,6 @@ pub struct Search {
     /// With `after`: if there is no row yet, wait some seconds for one.
     #[serde(default)]
     pub wait: bool,
-}
-
-/// The filters of a search, without its paging.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Export {
-    pub user: Option<String>,
-    pub server: Option<String>,
-    pub tool: Option<String>,
-    pub kind: Option<String>,
-    pub outcome: Option<String>,
-    pub since: Option<String>,
-    pub until: Option<String>,
-}
-
-impl From<Export> for Search {
-    fn from(Export { user, server, tool, kind, outcome, since, until }: Export) -> Self {
-        Self { user, server, tool, kind, outcome, since, until, ..Self::default() }
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
