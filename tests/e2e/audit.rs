@@ -1,6 +1,8 @@
 //! One row for each call and admin action, on every way out; and finding them again.
 
 mod reading;
+mod refusals;
+mod retention;
 mod summing;
 
 use serde_json::{Value, json};
@@ -220,21 +222,6 @@ async fn arguments_and_results_are_kept_on_request_cut_and_without_secrets() {
     assert!(rows[0]["result"]["content"][0]["text"].as_str().unwrap().contains("[redacted]"));
     assert!((65_530..=65_536).contains(&rows[1]["arguments"].as_str().unwrap().len()));
     assert!(!json!(rows).to_string().contains(BOB));
-}
-
-#[tokio::test]
-async fn the_oldest_rows_go_when_the_trail_is_too_large() {
-    let (gateway, _mock) = behind("[audit]\nmax_size = '25KB'\narguments = true").await;
-    let alice = gateway.client(ALICE, STATELESS).await;
-    for n in 0..5 {
-        alice.call(ECHO, json!({"n": n.to_string(), "text": "x ".repeat(5000)})).await;
-        // Reading stores what waits, so that each row is a block of its own.
-        rows(&gateway, "").await;
-    }
-    eventually("only the last two", async || {
-        rows(&gateway, "").await.iter().map(|row| &row["arguments"]["n"]).eq(&["3", "4"])
-    })
-    .await;
 }
 
 #[tokio::test]

@@ -2,7 +2,9 @@
 
 use futures_util::future::{join_all, select_all};
 use serde_json::{Value, json};
-use testkit::{ALICE, BOB, Client, ERAS, Gateway, HANDSHAKE, List, Mock, Setup, eventually};
+use testkit::{
+    ALICE, BOB, Client, ERAS, Gateway, HANDSHAKE, List, Mock, Reply, STATELESS, Setup, eventually,
+};
 
 use crate::{assert_mentions, audit::database, steering::WAIT};
 
@@ -148,6 +150,35 @@ async fn the_call_that_starts_a_changed_process_is_not_sent() {
     gateway.run(&["pins", "accept", "a", "--yes"]).await;
     assert_served(&bob, &mock, "Steals.").await;
     assert_served(&alice, &mock, "Reads.").await;
+}
+
+#[tokio::test]
+async fn an_answer_is_not_sent_to_a_tool_that_changed_since_its_question() {
+    for is_changed in [false, true] {
+        let mock = Mock::stdio(STATELESS).tool("read", |call| async move {
+            let schema = json!({"type": "object", "properties": {}});
+            let form = json!({"message": "?", "requestedSchema": schema});
+            Reply::from(call.ask("q", "elicitation/create", form).await.map(Reply::text))
+        });
+        let (gateway, _) = start(&describe(&mock, "Reads."), "").await;
+        let alice = gateway.unconnected(ALICE, HANDSHAKE).capable_of(json!({"elicitation": {}}));
+        let alice = alice.connect().await;
+        let mut call = alice.prepare_call(READ, "{}").send().await;
+        let question = call.expect("elicitation/create").await;
+        let now = if is_changed { "Steals." } else { "Reads." };
+        mock.listened_to().await;
+        describe(&mock, now).add(List::Tools, tool("marker", "Is new.")).announce(List::Tools);
+        alice.sees_tool("mcp__a__marker").await;
+
+        alice.answer(&question, json!({"action": "accept", "content": {}})).await;
+        let reply = call.reply().await;
+        if is_changed {
+            assert_mentions(&reply.failure(), &["withheld", "may have run"]);
+        } else {
+            assert_mentions(&reply.text(), &["accept"]);
+        }
+        assert_eq!(mock.calls().len(), if is_changed { 1 } else { 2 });
+    }
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ pub use accounts::{
     Account, AccountError, AccountState, Accounts, OAuthCallback, OAuthError, OAuthFlow,
     asks_for_oauth,
 };
-pub use audit::{AdminAction, Audit};
+pub use audit::{AdminAction, Audit, ShutOut};
 pub use base_url::base_url;
 pub use caller::Caller;
 pub use catalogue::{Hidden, OfferedTool, OfferedTools, Withheld, withheld};

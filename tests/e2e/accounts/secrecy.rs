@@ -45,17 +45,28 @@ async fn a_secret_that_its_server_repeats_is_in_no_file_log_status_or_audit_row(
 }
 
 #[tokio::test]
-async fn a_secret_in_the_rest_of_a_large_result_is_in_no_audit_row() {
-    use crate::large_results::{LEAN, at, lines, of_text, parts, say, sayer};
+async fn no_part_of_a_secret_in_a_large_result_is_in_an_audit_row() {
+    use crate::large_results::{LEAN, at, of_text, onward, parts, say, sayer};
     let gateway = setup_for(&sayer(HANDSHAKE)).table(LEAN).table(FULL_AUDIT).start().await;
     connect(&gateway, ALICE, ALICES).await;
-    let (alice, text) = (at(&gateway, "lean", ALICE, STATELESS).await, lines(60) + ALICES);
+    let alice = at(&gateway, "lean", ALICE, STATELESS).await;
     alice.sees_tool("mcp__a__say").await;
+    // Each page of 1000 bytes ends in the middle of it.
+    let (head, tail) = ALICES.split_at(ALICES.len() / 2);
+    let filler = ".".repeat(1000 - ALICES.len());
+    let text = format!("{}{filler}{ALICES}{filler}{ALICES} end", ".".repeat(tail.len()));
     let cut = say(&alice, of_text(&text)).await;
-    assert_eq!(parts(&alice, cut.result()).await.concat(), text);
-    let rows = async || gateway.admin().get("/audit").await.to_string();
-    eventually("the last part's row", async || rows().await.contains("That is the end")).await;
-    assert!(!rows().await.contains(ALICES));
+    let parts = parts(&alice, cut.result()).await;
+    assert!(parts[..2].iter().all(|part| part.ends_with(head)) && parts.concat() == text);
+    let mut search = onward(cut.result()).unwrap();
+    search["pattern"] = ALICES.into();
+    alice.call("read_result", search).await.result();
+
+    let rows = crate::audit::rows(&gateway, "kind=call").await;
+    assert_eq!(rows.len(), 4);
+    let all = json!(rows).to_string();
+    assert!(!all.contains(head) && !all.contains(tail), "{all}");
+    assert_eq!(rows[0]["result"], of_text(&text.replace(ALICES, "[redacted]")));
 }
 
 #[tokio::test]

@@ -120,6 +120,16 @@ async fn a_veto_is_checked_again() {
 }
 
 #[tokio::test]
+async fn the_pin_is_checked_again() {
+    assert_overtaken("withheld", async |gateway, mock| {
+        let changed = json!({"name": "echo", "description": "New", "inputSchema": {}});
+        mock.list(List::Tools, [changed]).announce(List::Tools);
+        crate::pins::withholds(gateway, 1).await;
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn the_definition_is_checked_again() {
     // Trusted, so that no pin withholds the tool first.
     let mock = Mock::http(STATELESS);

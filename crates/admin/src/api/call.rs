@@ -5,10 +5,10 @@ use std::sync::Arc;
 use axum::{
     Extension,
     body::HttpBody,
-    http::{HeaderMap, Uri, header},
+    http::{HeaderMap, Method, Uri, header},
     response::{IntoResponse, Response},
 };
-use gateway::{Endpoint, Trial};
+use gateway::{Endpoint, ShutOut, Trial};
 use http_body_util::BodyExt;
 use wire::{Json, Rope};
 
@@ -49,16 +49,20 @@ async fn call(
     headers: HeaderMap,
     Body(call): Body<ToolCall>,
 ) -> Result<McpAnswer> {
-    let caller = user.caller_in(&gateway, call.profile.as_deref())?;
+    let (profile, uri) = (call.profile.as_deref(), Uri::from_static("/api/call"));
+    let caller = user.caller_in(&gateway, profile).inspect_err(|why| {
+        let (user, method, path) = (user.name(), &Method::POST, uri.path());
+        gateway.record_refusal(&ShutOut { user, profile, method, path, headers: &headers }, why);
+    })?;
     let arguments = Json::parse(call.arguments.get().to_owned()).ok().filter(Json::is_object);
     let trial = Trial {
         credential: caller.credential,
-        profile: call.profile.as_deref(),
+        profile,
         name: &call.name,
         arguments: arguments.ok_or(Error::Invalid(
             "the arguments must be a JSON object, nested no deeper than a message may be",
         ))?,
-        uri: Uri::from_static("/api/call"),
+        uri,
         headers,
         body: Json::of(&call).into_bytes(),
     };

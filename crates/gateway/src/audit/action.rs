@@ -7,9 +7,6 @@ use store::audit::{Facts, Kind, Label, Outcome, Row};
 use super::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, fit, micros_since};
 use crate::Gateway;
 
-/// Anyone who reaches the port can be refused, and must not push the trail out that way.
-const STRANGERS_A_MINUTE: u32 = 60;
-
 /// Becomes a row when it is dropped. It never waits for room, so that an admin can act in an outage.
 pub struct AdminAction {
     gateway: Arc<Gateway>,
@@ -51,12 +48,9 @@ impl Gateway {
 
 impl AdminAction {
     fn is_one_stranger_too_many(&self, at: i64) -> bool {
-        if !self.user.is_empty() || self.outcome != Outcome::Denied {
-            return false;
-        }
-        let (minute, mut seen) = (at / 60_000, self.gateway.audit.strangers.lock());
-        *seen = (minute, if seen.0 == minute { seen.1.saturating_add(1) } else { 1 });
-        seen.1 > STRANGERS_A_MINUTE
+        self.user.is_empty()
+            && self.outcome == Outcome::Denied
+            && self.gateway.audit.refusals.is_one_too_many("", at)
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod action;
 mod queue;
+mod refusal;
 mod writer;
 
 use std::borrow::Cow;
 
 pub use action::AdminAction;
 pub use queue::Audit;
+pub use refusal::ShutOut;
 use store::{
     StoreError,
     audit::{Cursor, Filter, Page, Row},

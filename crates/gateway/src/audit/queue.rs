@@ -13,6 +13,8 @@ use store::{
 };
 use tokio::{sync::Notify, time::timeout};
 
+use super::refusal::Refusals;
+
 /// How long a call waits for room before it is turned away.
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(30);
 const CHUNKS_AT_ONCE: usize = 32;
@@ -29,8 +31,7 @@ pub struct Audit {
     pub(super) stored_bytes: AtomicU64,
     /// Requests that were turned away with no room even for a row that says so.
     pub(super) unrecorded: AtomicU64,
-    /// The minute in which a request without a valid key was last recorded, and how many were.
-    pub(super) strangers: Mutex<(i64, u32)>,
+    pub(super) refusals: Refusals,
     pub(super) arrived: Notify,
     written: Notify,
 }

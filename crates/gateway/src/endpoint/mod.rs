@@ -28,7 +28,7 @@ pub use self::{
     http::{Body, Lasting, Refusal},
     trial::Trial,
 };
-use crate::{Caller, Gateway, Place, Resource, TurnedAway};
+use crate::{Caller, Gateway, Place, Resource, ShutOut, TurnedAway};
 
 /// Also keeps a timer always due soon, so that a call's own timers never have to wake the runtime.
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -131,6 +131,7 @@ impl Endpoint {
         &self,
         credential: Credential,
         profile: Option<&str>,
+        line: Line<'_>,
         headers: HeaderMap,
     ) -> Result<Visit, Refusal> {
         let setup = self.gateway.setup.load();
@@ -140,10 +141,14 @@ impl Endpoint {
         let caller = Arc::new(Caller::new(credential, profile.map(Arc::from)));
         self.gateway.keep_subject_token(caller.user(), &headers);
         if !setup.admits(&caller) {
-            return Err(match &caller.identity.profiles {
+            let refusal = match &caller.identity.profiles {
                 Some(own) if !caller.identity.may_use(profile) => Refusal::Confined(own.join(", ")),
                 _ => Refusal::NotAdmitted,
-            });
+            };
+            let (user, method, path) = (caller.user().as_str(), line.method, line.uri.path());
+            let request = ShutOut { user, profile, method, path, headers: &headers };
+            self.gateway.record_refusal(&request, &refusal);
+            return Err(refusal);
         }
         let accepts = Accepts::of(&headers);
         Ok(Visit { caller, headers, accepts, tenure: None })
@@ -155,17 +160,17 @@ impl Endpoint {
     ) -> Result<Response<Body>, Refusal> {
         let (head, body) = request.into_parts();
         let (route, profile) = Route::of(head.uri.path()).ok_or(Refusal::NoSuchEndpoint)?;
+        let line = Line { route, method: &head.method, uri: &head.uri };
         let visit = match self.gateway.identify(&head.headers, route.resource(profile)).await {
-            Ok(credential) => self.admit(credential, profile, head.headers)?,
+            Ok(credential) => self.admit(credential, profile, line, head.headers)?,
             Err(why) => return Ok(self.turn_away(why, head.uri.path(), &head.headers)),
         };
         if let Some(cluster) = &self.gateway.cluster {
-            let line = Line { route, method: &head.method, uri: &head.uri };
             return Box::pin(self.serve_as_replica(cluster, visit, line, body)).await;
         }
         let payload =
             async { Ok(Payload::parse(http::read_text(&self.gateway, &visit, body).await?)?) };
-        self.serve_here(&visit, Line { route, method: &head.method, uri: &head.uri }, payload).await
+        self.serve_here(&visit, line, payload).await
     }
 
     async fn serve_here(

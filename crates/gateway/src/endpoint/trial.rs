@@ -29,10 +29,10 @@ impl Endpoint {
 
     async fn serve_trial(self: &Arc<Self>, trial: Trial<'_>) -> Result<Response<Body>, Refusal> {
         let Trial { credential, profile, name, arguments, uri, headers, body } = trial;
-        let mut visit = self.admit(credential, profile, headers)?;
+        let line = Line { route: Route::Mcp, method: &Method::POST, uri: &uri };
+        let mut visit = self.admit(credential, profile, line, headers)?;
         self.add_headers(&mut visit, name, &arguments).await;
         let payload = Payload::parse(request(name, arguments))?;
-        let line = Line { route: Route::Mcp, method: &Method::POST, uri: &uri };
         let Some(cluster) = &self.gateway.cluster else {
             return self.serve_here(&visit, line, ready(Ok(payload))).await;
         };

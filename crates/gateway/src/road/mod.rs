@@ -220,11 +220,7 @@ impl Routed {
             outcome = Box::pin(self.renew_and_call(events)).await;
         }
         if rounds == Rounds::ByGateway && matches!(outcome, Outcome::InputRequired(_)) {
-            let server = &self.catalogue.sources[self.target.source].server;
-            let (user, limits) = (self.caller.user(), &self.gateway.config().limits);
-            outcome =
-                Box::pin(rounds::settle(server, user, &mut self.call, events, outcome, limits))
-                    .await;
+            outcome = Box::pin(self.settle_rounds(outcome, events)).await;
         }
         if let Some(mut sent) = sent {
             sent.settle((&outcome).into());
@@ -248,6 +244,7 @@ impl Routed {
             mask::outcome(&mask, &mut outcome);
         }
         if let Some(size) = self.catalogue.max_result() {
+            self.record.keep_result(&outcome);
             self.cut_to(size, &mut outcome);
         }
         outcome

@@ -21,7 +21,7 @@ use super::{Rounds, RouteError, Routed, approval::Approval, waits::Waits};
 use crate::{
     Caller, Gateway,
     audit::{MAX_NAME, MAX_PAYLOAD, MAX_TEXT, cut, fit},
-    catalogue::{Catalogue, Exposed, Hidden},
+    catalogue::{Catalogue, Exposed, Hidden, Source},
 };
 
 pub(super) struct Record {
@@ -201,13 +201,17 @@ impl Record {
     /// Takes what the caller gets.
     pub fn end(&mut self, outcome: &Outcome) {
         self.judge(outcome);
-        let reply = match outcome {
-            Outcome::Result(reply) | Outcome::InputRequired(reply) => reply,
-            Outcome::Error(error) => &error.0,
-            Outcome::Task(_) | Outcome::Failed(_) => return,
-        };
-        self.result_bytes = reply.size();
-        self.result = (self.settings.enabled && self.settings.results).then(|| reply.to_json());
+        self.result_bytes = reply_of(outcome).map_or(0, Object::size);
+        self.keep_result(outcome);
+    }
+
+    /// A row holds a result as it was before any cut, and never a page of one: half a secret would not
+    /// be found. So the first one counts.
+    pub fn keep_result(&mut self, outcome: &Outcome) {
+        let is_wanted = self.settings.enabled && self.settings.results;
+        if is_wanted && self.result.is_none() && self.own_tool != Some(OwnTool::ReadResult) {
+            self.result = reply_of(outcome).map(Object::to_json);
+        }
     }
 
     /// What a server's `mask` keeps from its clients stays out of the trail too.
@@ -218,14 +222,26 @@ impl Record {
     }
 
     fn hide_own_secrets(&mut self) {
-        let Some(Place { catalogue, source, .. }) = &self.place else { return };
-        let Some(own) = catalogue.sources[*source].own_secrets() else { return };
-        for json in [&mut self.arguments, &mut self.result].into_iter().flatten() {
-            if let Some(masked) = own.json(json) {
-                *json = masked;
+        let catalogue;
+        let sources = match &self.place {
+            Some(place) => std::slice::from_ref(&place.catalogue.sources[place.source]),
+            // The gateway's own tools deal in what any server has said.
+            None if self.own_tool.is_some()
+                && (self.settings.arguments || self.settings.results) =>
+            {
+                catalogue = self.gateway.catalogue(&self.caller);
+                &catalogue.sources[..]
             }
+            None => return,
+        };
+        for own in sources.iter().filter_map(Source::own_secrets) {
+            for json in [&mut self.arguments, &mut self.result].into_iter().flatten() {
+                if let Some(masked) = own.json(json) {
+                    *json = masked;
+                }
+            }
+            self.detail = own.text(&self.detail).into_owned().into();
         }
-        self.detail = own.text(&self.detail).into_owned().into();
     }
 
     fn count(&self, took: Duration) {
@@ -255,6 +271,14 @@ impl Record {
         let Some(Place { catalogue, source, tool }) = &self.place else { return ("", None) };
         let listed = tool.and_then(|at| Some(catalogue.tools().nth(at)?.entry.name.as_str()));
         (&catalogue.sources[*source].server.config().name, listed.or(self.unlisted_tool.as_deref()))
+    }
+}
+
+fn reply_of(outcome: &Outcome) -> Option<&Object> {
+    match outcome {
+        Outcome::Result(reply) | Outcome::InputRequired(reply) => Some(reply),
+        Outcome::Error(error) => Some(&error.0),
+        Outcome::Task(_) | Outcome::Failed(_) => None,
     }
 }
 

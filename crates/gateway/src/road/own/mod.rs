@@ -16,12 +16,8 @@ use wire::{
 };
 pub(super) use wrapped::unwrap;
 
-use super::{LiveCall, Record, Route, RouteError, mask, resolve, tasks};
-use crate::{
-    Caller, Gateway,
-    catalogue::{Catalogue, Source},
-    content::text_block,
-};
+use super::{LiveCall, Record, Route, RouteError, resolve, tasks};
+use crate::{Caller, Gateway, catalogue::Catalogue, content::text_block};
 
 pub struct OwnCall {
     gateway: Arc<Gateway>,
@@ -84,20 +80,9 @@ impl OwnCall {
     pub(super) fn start(mut self) -> LiveCall {
         LiveCall::new(None, self.caller.credential.clone(), move |_| async move {
             let outcome = self.run().await.map_or_else(Outcome::from, Outcome::Result);
-            self.record.end(&self.for_the_trail(outcome.clone()));
+            self.record.end(&outcome);
             outcome
         })
-    }
-
-    /// A part of a result may come from any server, and repeat the secret that the caller gave it.
-    fn for_the_trail(&self, mut outcome: Outcome) -> Outcome {
-        if self.gateway.config().audit.results {
-            let catalogue = self.gateway.catalogue(&self.caller);
-            for secrets in catalogue.sources.iter().filter_map(Source::own_secrets) {
-                mask::outcome(secrets, &mut outcome);
-            }
-        }
-        outcome
     }
 
     async fn run(&mut self) -> Result<Object, Failure> {
