@@ -108,7 +108,8 @@ async fn a_damaged_database_is_refused_untouched_and_its_backup_serves() {
     let setup = &gateway.setup;
     let backup = fs::read(setup.path(DATABASE)).unwrap();
     let overwritten = |from| [&backup[..from], &vec![b'x'; backup.len() - from]].concat();
-    for damaged in [overwritten(0), overwritten(4096), backup[..backup.len() / 2].to_vec()] {
+    let cut = |length| backup[..length].to_vec();
+    for damaged in [overwritten(0), overwritten(4096), cut(backup.len() / 2), cut(1), cut(0)] {
         let path = setup.write(DATABASE, &damaged);
         assert_mentions(&setup.refusal().await, &["trunkline.db", "is damaged", "backup"]);
         assert!(fs::read(path).unwrap() == damaged);
@@ -117,6 +118,43 @@ async fn a_damaged_database_is_refused_untouched_and_its_backup_serves() {
     let gateway = setup.start().await;
     echo(&gateway, &key).await;
     assert_eq!(callers(&gateway).await, ["alice", "carol"]);
+}
+
+#[tokio::test]
+async fn an_emptied_database_is_not_backed_up_and_keeps_its_log() {
+    let (gateway, _) = in_use().await;
+    gateway.signal(Signal::KILL);
+    gateway.exited().await;
+    let setup = &gateway.setup;
+    let log = || fs::read(setup.path("state/trunkline.db-wal")).unwrap();
+    let before = log();
+    setup.write(DATABASE, "");
+    assert_mentions(&setup.run(&["state", "backup", "copy.db"]).await.stderr, &["is empty"]);
+    assert_mentions(&setup.refusal().await, &["is empty", "trunkline.db.used"]);
+    assert!(log() == before);
+
+    fs::remove_file(setup.path("state/trunkline.db.used")).unwrap();
+    assert_eq!(callers(&setup.start().await).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_database_that_lost_the_log_with_all_its_tables_is_refused() {
+    let (gateway, _) = in_use().await;
+    gateway.signal(Signal::KILL);
+    gateway.exited().await;
+    fs::remove_file(gateway.setup.path("state/trunkline.db-wal")).unwrap();
+    assert_mentions(&gateway.setup.refusal().await, &["is empty"]);
+}
+
+#[tokio::test]
+async fn an_empty_file_that_never_was_a_database_is_a_new_one_and_so_is_none() {
+    let setup = Setup::new().server("a", &Mock::stdio(HANDSHAKE));
+    setup.write(DATABASE, "");
+    setup.save();
+    assert_mentions(&setup.run(&["check"]).await.stdout, &["ready"]);
+    setup.start().await.stop().await;
+    fs::remove_file(setup.path(DATABASE)).unwrap();
+    echo(&setup.start().await, ALICE).await;
 }
 
 #[tokio::test]

@@ -14,6 +14,10 @@ pub enum StoreError {
     Unreachable,
     #[error("there is no database at {0}")]
     Missing(PathBuf),
+    #[error(
+        "it is empty though it has been in use, so it is damaged. Restore it from a backup or, to start with nothing, delete {0}"
+    )]
+    Emptied(PathBuf),
     #[error("a gateway or another program has {0} open; stop it first")]
     InUse(PathBuf),
     #[error("the PostgreSQL database has data already, in the table {0}; name an empty one")]
