@@ -16,7 +16,7 @@ mod vault;
 pub use credential::{Credential, Ended};
 pub use first_start::{FirstKeys, first_keys};
 pub use identity::Identity;
-pub use issuer::{Claims, IssuerError, Jwt, Members, SigningKeys};
+pub use issuer::{Claims, IssuerError, Jwt, Members, Occasion, SigningKeys};
 pub use keys::{Grants, Key, KeyError, KeyHash, Keys, Minted, Wish, hash, mint_key};
 pub use proof::Proof;
 pub use random::random_id;

@@ -1,5 +1,6 @@
 //! The team's OpenID provider.
 
+mod groups;
 mod people;
 mod sign_in;
 mod tokens;

@@ -14,7 +14,12 @@ impl Team {
         browser.get_once(onward.location().unwrap().as_str()).await.location().unwrap().into()
     }
 
-    async fn sign_in(&self, browser: &Browser, id_token: Value, userinfo: Value) -> Page {
+    pub(super) async fn sign_in(
+        &self,
+        browser: &Browser,
+        id_token: Value,
+        userinfo: Value,
+    ) -> Page {
         self.issuer.signs_in(id_token, userinfo);
         browser.get_once(&self.callback(browser).await).await
     }

@@ -103,7 +103,7 @@ impl Claims {
             }
             None => Some(Vec::new()),
         };
-        let mut groups = groups.ok_or_else(|| IssuerError::Claim(format!("list in `{claim}`")))?;
+        let mut groups = groups.ok_or_else(|| IssuerError::no_groups(oidc))?;
         groups.sort();
         groups.dedup();
         let domain = self.verified_email().and_then(|it| Some(it.rsplit_once('@')?.1.into()));

@@ -20,6 +20,17 @@ use super::{
 use crate::{Credential, Ended, Identity, Proof};
 
 const NAMING_TRIES: usize = 4;
+/// How often in `max_age` the store is told that a person's groups still hold.
+const CONFIRMATIONS: u32 = 10;
+
+/// Where claims come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// The gateway asked for all that it needs, so a claim that is missing is not there.
+    SignIn,
+    /// An app chose the scopes, and with them the claims.
+    AccessToken,
+}
 
 #[derive(Default)]
 pub struct Members {
@@ -41,6 +52,8 @@ struct Member {
     user: User,
     standing: Standing,
     said_at: i64,
+    /// The `said_at` that the store has.
+    stored_at: i64,
     /// Their one credential, and when the newest proof that was shown for it was made.
     present: Mutex<Option<(Credential, i64)>>,
 }
@@ -82,24 +95,32 @@ impl Members {
         &self,
         oidc: &Oidc,
         claims: &Claims,
+        occasion: Occasion,
         store: &Store,
         on_change: impl Fn(&User),
     ) -> Result<Proof, IssuerError> {
         let (issuer, subject, now) = (&oidc.issuer, claims.subject(), now_ms());
-        let standing = claims.standing(oidc)?;
-        let said_at = claims.time("iat").unwrap_or(now).min(now);
+        let mut standing = claims.standing(oidc)?;
+        let mut said_at = claims.time("iat").unwrap_or(now).min(now);
         let _turn = self.writing.lock().await;
+        if occasion == Occasion::AccessToken
+            && claims.get(&oidc.groups_claim).is_none()
+            && let Some(known) = self.state.read().get(issuer, subject)
+        {
+            known.lend_groups(oidc, &mut standing, &mut said_at)?;
+        }
+        let row = |name| StoredMember {
+            issuer: issuer.clone(),
+            subject: subject.into(),
+            name,
+            standing: Json::of(&standing).to_string(),
+            said_at,
+        };
         for tries_left in (0..NAMING_TRIES).rev() {
             let Some(name) = self.state.write().hear(oidc, claims, &standing, said_at)? else {
                 break;
             };
-            let row = StoredMember {
-                issuer: issuer.clone(),
-                subject: subject.into(),
-                name,
-                standing: Json::of(&standing).to_string(),
-                said_at,
-            };
+            let row = row(name);
             let stored = match store.put_member(&row).await {
                 Ok(()) => {
                     self.take_in(store, Some((issuer, subject)), &on_change).await.map(|()| true)
@@ -117,6 +138,12 @@ impl Members {
             if is_stored {
                 break;
             }
+        }
+        let confirmed = self.state.write().confirm(oidc, subject, said_at);
+        if let Some(row) = confirmed.map(row)
+            && let Err(error) = store.put_member(&row).await
+        {
+            tracing::warn!(user = row.name, %error, "cannot store that a person's groups hold");
         }
         self.vouch(issuer, subject, now)?;
         Ok(Proof::Issuer { issuer: issuer.clone(), subject: subject.into(), at: now })
@@ -144,11 +171,13 @@ impl Members {
             None => store.members().await?,
         };
         for row in rows {
-            let is_news = self.state.read().get(&row.issuer, &row.subject).is_none_or(|known| {
-                known.said_at <= row.said_at && Json::of(&known.standing).text() != row.standing
-            });
-            if is_news {
-                let user = self.state.write().put(row);
+            let differs = match self.state.read().get(&row.issuer, &row.subject) {
+                Some(known) if row.said_at < known.said_at => continue,
+                Some(known) => Json::of(&known.standing).text() != row.standing,
+                None => true,
+            };
+            let user = self.state.write().put(row);
+            if differs {
                 on_change(&user);
             }
         }
@@ -218,6 +247,18 @@ impl State {
         }
     }
 
+    /// The person's name, if the store should hear that their groups were named again at this time.
+    /// Otherwise they would seem too old to lend, after a restart or to another replica.
+    fn confirm(&mut self, oidc: &Oidc, subject: &str, said_at: i64) -> Option<String> {
+        let known = self.all.get_mut(&oidc.issuer)?.get_mut(subject)?;
+        let due_at = known.stored_at + (oidc.max_age / CONFIRMATIONS).as_millis() as i64;
+        if said_at != known.said_at || said_at <= due_at || known.standing.groups.is_empty() {
+            return None;
+        }
+        known.stored_at = said_at;
+        Some(known.user.to_string())
+    }
+
     fn free_name(&self, wanted: &str) -> String {
         let (mut name, mut number) = (wanted.to_owned(), 1);
         while self.names.contains(&name.to_lowercase()) {
@@ -235,6 +276,7 @@ impl State {
             user: User::new(&row.name),
             standing: serde_json::from_str(&row.standing).unwrap_or_default(),
             said_at: row.said_at,
+            stored_at: row.said_at,
             present: members.remove(&row.subject).map(|old| old.present).unwrap_or_default(),
         };
         member.review(oidc);
@@ -243,6 +285,27 @@ impl State {
 }
 
 impl Member {
+    /// For a token that is silent on groups. Some providers also leave the claim out for someone who has
+    /// lost their last group, so such a token does not make the groups newer, nor get in by them.
+    fn lend_groups(
+        &self,
+        oidc: &Oidc,
+        standing: &mut Standing,
+        said_at: &mut i64,
+    ) -> Result<(), IssuerError> {
+        if *said_at < self.said_at || self.standing.groups.is_empty() || is_old(self.said_at, oidc)
+        {
+            return Ok(());
+        }
+        let gets_in_alone = identity(oidc, &self.user, standing).is_ok();
+        standing.groups.clone_from(&self.standing.groups);
+        *said_at = self.said_at;
+        if !gets_in_alone && identity(oidc, &self.user, standing).is_ok() {
+            return Err(IssuerError::no_groups(oidc));
+        }
+        Ok(())
+    }
+
     /// `None` if their issuer is not the gateway's.
     fn review(&self, oidc: Option<&Oidc>) {
         let mut present = self.present.lock();

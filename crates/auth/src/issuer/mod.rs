@@ -5,7 +5,7 @@ mod members;
 mod signing_keys;
 
 pub use claims::Claims;
-pub use members::Members;
+pub use members::{Members, Occasion};
 pub use signing_keys::{Jwt, SigningKeys};
 
 #[derive(Debug, thiserror::Error)]
@@ -23,4 +23,10 @@ pub enum IssuerError {
     /// Its cause is in the log.
     #[error("Sign-ins through the provider cannot be checked just now. Try again shortly.")]
     Unavailable,
+}
+
+impl IssuerError {
+    fn no_groups(oidc: &config::Oidc) -> Self {
+        Self::Claim(format!("list in `{}`", oidc.groups_claim))
+    }
 }

@@ -3,7 +3,7 @@
 mod discovery;
 mod sign_in;
 
-use auth::{Claims, IssuerError, Jwt, Proof};
+use auth::{Claims, IssuerError, Jwt, Occasion, Proof};
 use config::Oidc;
 pub(crate) use discovery::Discovery;
 pub use sign_in::{Callback, SignIn};
@@ -32,7 +32,8 @@ impl Gateway {
             return Err(IssuerError::Token("it is bound to a key, so is no bearer token").into());
         }
         let recheck_at = store::now_ms() + discovery::FRESH.min(oidc.max_age).as_millis() as i64;
-        Ok((self.admit_member(&oidc, &claims).await?, claims.expires_at().min(recheck_at)))
+        let proof = self.admit_member(&oidc, &claims, Occasion::AccessToken).await?;
+        Ok((proof, claims.expires_at().min(recheck_at)))
     }
 
     async fn verified_claims(
@@ -46,9 +47,14 @@ impl Gateway {
         published.keys.verify(&jwt, audiences)
     }
 
-    async fn admit_member(&self, oidc: &Oidc, claims: &Claims) -> Result<Proof, IssuerError> {
+    async fn admit_member(
+        &self,
+        oidc: &Oidc,
+        claims: &Claims,
+        occasion: Occasion,
+    ) -> Result<Proof, IssuerError> {
         let members = self.setup().door.members.clone();
-        members.admit(oidc, claims, &self.store, |user| self.member_changed(user)).await
+        members.admit(oidc, claims, occasion, &self.store, |user| self.member_changed(user)).await
     }
 
     pub(crate) async fn reread_members(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use auth::{
-    Claims, IssuerError, Proof,
+    Claims, IssuerError, Occasion, Proof,
     oauth::{Code, basic_authorization},
     random_id,
 };
@@ -94,7 +94,7 @@ impl Gateway {
             }
             claims.complete(more);
         }
-        self.admit_member(&oidc, &claims).await
+        self.admit_member(&oidc, &claims, Occasion::SignIn).await
     }
 
     fn oidc_client(&self) -> Result<(Arc<Oidc>, String)> {
