@@ -91,6 +91,13 @@ impl Store {
         Ok(query.execute(&self.pool).await?.rows_affected() == 1)
     }
 
+    /// Whether its latest advance was from this generation, and after this time.
+    pub async fn has_just_advanced(&self, id: &str, from: i64, after: i64) -> Result<bool> {
+        let sql = "SELECT id FROM grants WHERE id = $1 AND generation = $2 AND refreshed_at > $3";
+        let query = sqlx::query(sql).bind(id).bind(from + 1).bind(after);
+        Ok(query.fetch_optional(&self.pool).await?.is_some())
+    }
+
     /// `None` if it was gone already.
     pub async fn remove_grant(&self, id: &str) -> Result<Option<Grant>> {
         let query = sqlx::query("DELETE FROM grants WHERE id = $1 RETURNING *").bind(storable(id));

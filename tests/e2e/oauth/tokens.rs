@@ -1,12 +1,12 @@
 //! What codes and tokens are good for, and for how long.
 
-use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 use testkit::{ADMIN, ALICE, Browser, HANDSHAKE, Request, Setup, SseClient, eventually};
 
 use super::{
     LEAN,
     app::{App, VERIFIER, status_at, text},
 };
+use crate::audit::database;
 
 #[tokio::test]
 async fn a_token_works_only_at_its_endpoint() {
@@ -61,8 +61,7 @@ async fn a_code_lapses_in_minutes_and_an_idle_grant_in_a_month() {
     let app = App::registered(&gateway, "/mcp").await;
     let code = app.code(&Browser::signed_in(&gateway, ALICE).await).await;
     let tokens = app.sign_in(&gateway, ALICE).await;
-    let file = SqliteConnectOptions::new().filename(gateway.setup.path("state/trunkline.db"));
-    let mut database = SqliteConnection::connect_with(&file).await.unwrap();
+    let mut database = database(&gateway).await;
     let mut age_by = async |minutes: i64| {
         let query = sqlx::query("UPDATE grants SET expires_at = expires_at - $1 * 60000");
         query.bind(minutes).execute(&mut database).await.unwrap();
@@ -87,24 +86,55 @@ async fn a_replayed_code_revokes_what_it_gave() {
 }
 
 #[tokio::test]
-async fn a_reused_refresh_token_revokes_its_successor() {
+async fn a_refresh_token_works_again_for_a_minute_and_then_revokes_its_successor() {
     let gateway = Setup::new().start().await;
     let app = App::registered(&gateway, "/mcp").await;
     let first = app.sign_in(&gateway, ALICE).await;
     let second = app.refresh(&first).await;
+    let mut database = database(&gateway).await;
+    let mut age_by = async |seconds: i64| {
+        let query = sqlx::query("UPDATE grants SET refreshed_at = refreshed_at - $1 * 1000");
+        query.bind(seconds).execute(&mut database).await.unwrap();
+    };
+    age_by(30).await;
+    assert_eq!(app.status(&app.refresh(&first).await).await, 200);
     assert_eq!(app.status(&second).await, 200);
+    // That use did not start the minute again.
+    age_by(30).await;
     assert_eq!(app.refresh(&first).await["error"], "invalid_grant");
     assert_eq!(app.status(&second).await, 401);
     assert_eq!(app.refresh(&second).await["error"], "invalid_grant");
 }
 
 #[tokio::test]
-async fn of_refreshes_that_race_only_one_wins() {
+async fn a_refresh_token_has_no_grace_once_its_successor_is_used() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let first = app.sign_in(&gateway, ALICE).await;
+    let third = app.refresh(&app.refresh(&first).await).await;
+    assert_eq!(app.refresh(&first).await["error"], "invalid_grant");
+    assert_eq!(app.status(&third).await, 401);
+}
+
+#[tokio::test]
+async fn the_grace_can_be_all_but_turned_off() {
+    let gateway = Setup::new().table("[auth.oauth]\nrefresh_grace = '1ms'").start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let first = app.sign_in(&gateway, ALICE).await;
+    let second = app.refresh(&first).await;
+    eventually("the grace to end", async || app.refresh(&first).await["error"].is_string()).await;
+    assert_eq!(app.status(&second).await, 401);
+}
+
+#[tokio::test]
+async fn refreshes_that_race_all_get_tokens_that_last() {
     let gateway = Setup::new().start().await;
     let app = App::registered(&gateway, "/mcp").await;
     let tokens = app.sign_in(&gateway, ALICE).await;
-    let answers = futures_util::future::join_all((0..8).map(|_| app.refresh(&tokens))).await;
-    assert_eq!(answers.iter().filter(|answer| answer["error"].is_null()).count(), 1);
+    for answer in futures_util::future::join_all((0..8).map(|_| app.refresh(&tokens))).await {
+        assert_eq!(app.status(&answer).await, 200);
+        assert_eq!(app.status(&app.refresh(&answer).await).await, 200);
+    }
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ impl Reader<'_> {
             self.value("auth.oauth.access_token_life", table.access_token_life.as_ref())?;
         let refresh =
             self.value("auth.oauth.refresh_token_life", table.refresh_token_life.as_ref())?;
+        let grace = self.value("auth.oauth.refresh_grace", table.refresh_grace.as_ref())?;
         let grants = self.value("auth.oauth.grants_per_user", table.grants_per_user.as_ref())?;
         let private = self.value("auth.oauth.private_clients", table.private_clients.as_ref())?;
         let mut redirect_schemes = Vec::new();
@@ -33,6 +34,7 @@ impl Reader<'_> {
             enabled: enabled.unwrap_or(usual.enabled),
             access_token_life: access.unwrap_or(usual.access_token_life),
             refresh_token_life: refresh.map_or(usual.refresh_token_life, |age| age.0),
+            refresh_grace: grace.unwrap_or(usual.refresh_grace),
             grants_per_user: grants.map_or(usual.grants_per_user, Into::into),
             private_clients: private.unwrap_or(usual.private_clients),
             redirect_schemes,

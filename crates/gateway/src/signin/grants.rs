@@ -63,6 +63,9 @@ impl Gateway {
 
     /// Uses up the code or refresh token of this generation. Two holders of one mean that it was
     /// stolen, and nothing tells the app from the thief, so both lose the grant.
+    ///
+    /// But apps refresh from two windows at once, and repeat a refresh whose answer was lost. So for
+    /// a moment the last refresh token passes again, and earns a token of the same next generation.
     pub async fn renew_grant(
         self: &Arc<Self>,
         grant: &Grant,
@@ -71,6 +74,11 @@ impl Gateway {
     ) -> Result<(), GrantError> {
         self.vouch_for_grant(grant)?;
         if self.store.advance_grant(&grant.id, generation, expires_at).await? {
+            return Ok(());
+        }
+        let since = store::now_ms() - self.config().auth.oauth.refresh_grace.as_millis() as i64;
+        let is_code = generation == 0;
+        if !is_code && self.store.has_just_advanced(&grant.id, generation, since).await? {
             return Ok(());
         }
         self.revoke_grant(&grant.id, Cause::Reuse).await?;
