@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use testkit::{ALICE, Gate, HANDSHAKE, Mock, Reply, Setup};
+use testkit::{ALICE, Gate, HANDSHAKE, HttpReply, Mock, Reply, Setup};
 
 use crate::{assert_mentions, exposed, with_every_kind};
 
@@ -61,4 +61,15 @@ async fn progress_extends_the_timeout_up_to_max_timeout() {
     let (roomy, capped) = tokio::join!(work("roomy", 30), work("capped", 400));
     assert_eq!(roomy.text(), "done");
     assert_mentions(&capped.failure(), &["capped", "may have run"]);
+}
+
+#[tokio::test]
+async fn a_server_that_never_pauses_for_breath_still_times_out() {
+    let mock = Mock::http(HANDSHAKE).on_http(|request| async move {
+        let comments = std::iter::repeat(":\n".repeat(32 << 10).into());
+        (request.body.method() == "tools/call").then(|| HttpReply::event_stream().chunks(comments))
+    });
+    let gateway = Setup::new().server_with("a", &mock, "timeout = '1s'").start().await;
+    let failure = gateway.client(ALICE, HANDSHAKE).await.call(super::ECHO, "{}").await.failure();
+    assert_mentions(&failure, &["1s", "may have run"]);
 }

@@ -1,6 +1,6 @@
 use std::{
     future::poll_fn,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use auth::Credential;
@@ -12,6 +12,8 @@ use wire::call::{Event, EventReceiver, Events, Failure, FailureKind, Outcome, Ra
 /// end of its credential.
 pub struct LiveCall {
     events: EventReceiver,
+    /// How many events are read before the call runs again.
+    due: usize,
     state: State,
     credential: Credential,
     mask: Option<Box<policy::Mask>>,
@@ -45,7 +47,7 @@ impl LiveCall {
                 outcome = run(sender) => outcome,
             }
         };
-        Self { events, mask, state: State::Running(Box::pin(call)), credential }
+        Self { events, due: 0, mask, state: State::Running(Box::pin(call)), credential }
     }
 
     pub fn has_lost_its_credential(&self) -> bool {
@@ -71,17 +73,20 @@ impl LiveCall {
 
     pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Step> {
         // Reading these first makes a slow client slow its own call, where the transport allows.
-        if let Some(event) = self.try_next_event() {
-            return Poll::Ready(Step::Event(event));
+        // Later ones wait, or a server that outruns its client would never meet its deadline.
+        if self.due > 0 {
+            self.due -= 1;
+            if let Some(event) = self.try_next_event() {
+                return Poll::Ready(Step::Event(event));
+            }
         }
         if let State::Running(call) = &mut self.state {
             match call.poll_unpin(context) {
                 Poll::Ready(outcome) => self.state = State::Finished(outcome),
                 Poll::Pending => {
-                    return self
-                        .events
-                        .poll_next(context)
-                        .map(|event| Step::Event(self.masked(event)));
+                    let event = ready!(self.events.poll_next(context));
+                    self.due = self.events.waiting();
+                    return Poll::Ready(Step::Event(self.masked(event)));
                 }
             }
         }
@@ -109,5 +114,36 @@ impl LiveCall {
             }
             other => other,
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use auth::Identity;
+    use tokio::{sync::oneshot, time};
+    use wire::Object;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_ends_in_time_though_its_events_come_faster_than_they_are_read() {
+        let (give, take) = oneshot::channel();
+        let credential = Credential::new(Identity::anonymous().into());
+        let mut call = LiveCall::new(None, credential, async |events| {
+            events.log(Object::new());
+            give.send(events).unwrap();
+            time::sleep(Duration::from_secs(3)).await;
+            Outcome::Result(Object::new())
+        });
+        assert!(matches!(call.next().await, Step::Event(_)));
+        let events = take.await.unwrap();
+        for _ in 0..10 {
+            (0..2).for_each(|_| events.log(Object::new()));
+            time::advance(Duration::from_secs(1)).await;
+            assert!(matches!(call.next().await, Step::Event(_)));
+        }
+        assert!(matches!(call.state, State::Finished(_)));
     }
 }

@@ -142,6 +142,12 @@ impl EventReceiver {
         self.0.lock().pop()
     }
 
+    /// How many events are waiting.
+    pub fn waiting(&self) -> usize {
+        let mailbox = self.0.lock();
+        mailbox.notes.len() + mailbox.questions.len()
+    }
+
     /// Never ends: the call's outcome is what says that no more will come.
     pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Event> {
         let mut mailbox = self.0.lock();

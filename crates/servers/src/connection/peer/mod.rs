@@ -19,6 +19,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, Semaphore},
+    task::coop::unconstrained,
     time::{Instant, sleep_until, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -134,7 +135,8 @@ impl Peer {
                 biased;
                 answer = &mut exchange => break answer,
                 answer = poll_fn(|context| self.pending.lock().poll_answer(id, context)) => break answer,
-                () = &mut timer => timer.as_mut().reset(self.next_deadline(id, started, patience)?),
+                // A server that never pauses uses up the task's budget, without which no timer fires.
+                () = unconstrained(&mut timer) => timer.as_mut().reset(self.next_deadline(id, started, patience)?),
             }
         };
         ticket.is_over = true;

@@ -8,6 +8,9 @@ use wire::{Account, Gather};
 use super::{EVENT_STREAM, Target, gzip::Gunzip, pool::Pool, socket::Socket};
 use crate::fault::{Fault, root_cause};
 
+/// After this many bytes other tasks get a turn, and so does the call's own timer.
+const TURN: usize = 1 << 20;
+
 /// A response being read. Dropping it closes its socket, which is how a stateless call is cancelled.
 pub(crate) struct Response<'a> {
     pub status: StatusCode,
@@ -19,6 +22,7 @@ pub(crate) struct Response<'a> {
     gunzip: Result<Option<Box<Gunzip>>, Box<Fault>>,
     socket: Box<Socket>,
     pool: &'a Pool,
+    read_this_turn: usize,
 }
 
 impl<'a> Response<'a> {
@@ -31,7 +35,8 @@ impl<'a> Response<'a> {
         let (head, body) = response.into_parts();
         let coding = head.headers.get(header::CONTENT_ENCODING);
         let gunzip = coding.map_or(Ok(None), Gunzip::for_coding).map_err(Box::new);
-        Self { status: head.status, headers: head.headers, source, body, gunzip, socket, pool }
+        let (status, headers) = (head.status, head.headers);
+        Self { status, headers, source, body, gunzip, socket, pool, read_this_turn: 0 }
     }
 
     pub fn is_event_stream(&self) -> bool {
@@ -44,9 +49,17 @@ impl<'a> Response<'a> {
 
     /// The next piece of the body, decoded.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
-        let Self { socket, body, gunzip, .. } = self;
+        let Self { socket, body, gunzip, read_this_turn, .. } = self;
         let gunzip = match gunzip {
-            Ok(None) => return read(socket, body).await,
+            Ok(None) => {
+                if *read_this_turn > TURN {
+                    *read_this_turn = 0;
+                    tokio::task::yield_now().await;
+                }
+                let chunk = read(socket, body).await?;
+                *read_this_turn += chunk.as_ref().map_or(0, Bytes::len);
+                return Ok(chunk);
+            }
             Ok(Some(gunzip)) => gunzip,
             Err(fault) => return Err(Fault::clone(fault)),
         };
