@@ -2,7 +2,7 @@
 
 use std::{future::ready, iter::repeat_n};
 
-use testkit::{ALICE, Gateway, HANDSHAKE, HttpReply, Mock, Reply, Setup, Transport};
+use testkit::{ALICE, Gateway, HANDSHAKE, HttpReply, List, Mock, Reply, Setup, Transport};
 
 use super::{ECHO, assert_refused};
 use crate::assert_mentions;
@@ -10,8 +10,12 @@ use crate::assert_mentions;
 const MIB: usize = 1 << 20;
 
 fn peak_mib(gateway: &Gateway) -> usize {
+    mib(gateway, "VmHWM:")
+}
+
+fn mib(gateway: &Gateway, field: &str) -> usize {
     let status = std::fs::read_to_string(format!("/proc/{}/status", gateway.pid())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     line.trim().trim_end_matches(" kB").parse::<usize>().unwrap() >> 10
 }
 
@@ -77,4 +81,36 @@ async fn a_message_of_tiny_parts_takes_little_more_than_its_text() {
     }
     let growth = peak_mib(&gateway) - before;
     assert!(growth < 40, "the peak grew by {growth} MiB");
+}
+
+#[tokio::test]
+async fn a_batch_of_lists_holds_the_list_once_even_if_it_has_line_breaks() {
+    let text = "x".repeat(MIB);
+    let tool = format!(
+        r#"{{"name":"t","description":"{text}","inputSchema":{{"type":{}"object"}}}}"#,
+        '\n'
+    );
+    let gateway =
+        Setup::new().server("a", &Mock::http(HANDSHAKE).list(List::Tools, [tool])).start().await;
+    let alice = gateway.client(ALICE, "2025-03-26").await;
+    assert_eq!(alice.tool_names().await, ["mcp__a__t"]);
+    let before = peak_mib(&gateway);
+    let batch = Vec::from_iter((0..100).map(|id| alice.envelope(id, "tools/list", "{}")));
+    let request =
+        alice.post(format!("[{}]", batch.join(","))).header("accept", "text/event-stream");
+    assert!(request.send().await.is_stream());
+    let growth = peak_mib(&gateway) - before;
+    assert!(growth < 30, "the peak grew by {growth} MiB");
+}
+
+#[tokio::test]
+async fn memory_is_given_back_after_a_burst() {
+    let mock = super::with_big_tool(&Mock::http(HANDSHAKE));
+    let gateway = Setup::new().server("a", &mock).start().await;
+    let alice = gateway.client(ALICE, HANDSHAKE).await;
+    let before = mib(&gateway, "RssAnon:");
+    let big = |_| alice.call("mcp__a__big", serde_json::json!({"size": 20 * MIB}));
+    futures_util::future::join_all((0..4).map(big)).await;
+    assert!(peak_mib(&gateway) > before + 40);
+    testkit::eventually("memory to fall", async || mib(&gateway, "RssAnon:") < before + 15).await;
 }

@@ -243,6 +243,7 @@ impl Catalogue {
                 adapt(&mut definition);
                 definition
             }))
+            .on_one_line()
         };
         self.lists[kind as usize].rendered[era as usize].get_or_init(render).clone()
     }

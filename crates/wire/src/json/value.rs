@@ -59,6 +59,16 @@ impl Json {
         simdutf8::basic::from_utf8(&self.0).unwrap_or_default()
     }
 
+    /// The same value with no line break, which streams can then carry without a copy.
+    pub fn on_one_line(self) -> Self {
+        if memchr::memchr2(b'\n', b'\r', &self.0).is_none() {
+            return self;
+        }
+        let mut text = Rope::from(self.0);
+        text.flatten_lines();
+        Self(text.into_bytes())
+    }
+
     /// A copy that does not keep the buffer it was read from alive. Use it for what is stored.
     pub fn detached(&self) -> Self {
         Self(Bytes::copy_from_slice(&self.0))
