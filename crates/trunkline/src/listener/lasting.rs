@@ -45,9 +45,11 @@ pub async fn write(
 
 fn split(response: Response<Body>) -> (Rope, Body) {
     let (Parts { status, mut headers, .. }, body) = response.into_parts();
+    // A response that another replica made may have these.
+    headers.remove(header::CONTENT_LENGTH);
+    headers.remove(header::DATE);
     headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
     headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
-    headers.remove(header::DATE);
     let (mut head, date) = (Rope::new(), httpdate::fmt_http_date(SystemTime::now()));
     head.push(format!("HTTP/1.1 {status}\r\ndate: {date}\r\n").as_bytes());
     for (name, value) in &headers {
@@ -83,7 +85,11 @@ mod tests {
         chunks: impl stream::Stream<Item = &'static str> + Send + 'static,
     ) -> Response<Body> {
         let body = gateway::Body::stream(chunks.map(|text| Bytes::from(text).into()));
-        Response::builder().header("x-a", "b").body(Either::Left(body)).unwrap()
+        Response::builder()
+            .header("x-a", "b")
+            .header("content-length", 18)
+            .body(Either::Left(body))
+            .unwrap()
     }
 
     #[tokio::test]
