@@ -97,3 +97,27 @@ impl Sessions {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use wire::{Object, Revision};
+
+    use super::*;
+
+    #[test]
+    fn only_a_users_longest_idle_surplus_is_forgotten() {
+        let (sessions, busy) = (Sessions::default(), b"ann's busy".as_slice());
+        let open = |user, token: &[u8]| {
+            let opening = Opening::negotiate(&Object::new(), Revision::LATEST_HANDSHAKE);
+            sessions.opened.insert(token.into(), Session::new(User::new(user), opening));
+        };
+        open("ann", busy);
+        let _in_use = sessions.opened.get(busy).unwrap().clone();
+        for (user, token) in [("bob", "bob's"), ("ann", "ann's old"), ("ann", "ann's new")] {
+            open(user, token.as_bytes());
+            sessions.sweep(1);
+        }
+        let kept = HashSet::from_iter(sessions.opened.iter().map(|it| it.key().to_vec()));
+        assert_eq!(kept, HashSet::from([busy.into(), "bob's".into(), "ann's new".into()]));
+    }
+}
