@@ -94,17 +94,16 @@ pub async fn admit(
     if !user.identity.may_use(None) && !FOR_CONFINED.contains(&resource) {
         return Err(Error::Confined);
     }
-    let credential = user.credential.clone();
+    let (credential, is_read) = (user.credential.clone(), request.method().is_safe());
     request.extensions_mut().insert(user);
-    Ok(end_stream_with(credential, next.run(request).await))
-}
-
-fn end_stream_with(credential: Credential, response: Response) -> Response {
+    let response = next.run(request).await;
     if response.headers().get(header::CONTENT_TYPE).is_none_or(|it| it != "text/event-stream") {
-        return response;
+        return Ok(response);
     }
-    let ended = async move { credential.ended().await };
-    response.map(|body| Body::from_stream(body.into_data_stream().take_until(ended)))
+    // The stream of a POST is that of a call, which has its own limits.
+    let place = is_read.then(|| gateway.stream_place(&credential.identity().user)).transpose()?;
+    let ended = async move { (credential.ended().await, drop(place)) };
+    Ok(response.map(|body| Body::from_stream(body.into_data_stream().take_until(ended))))
 }
 
 impl<S: Sync> FromRequestParts<S> for User {

@@ -8,7 +8,7 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
 };
 use config::ConfigError;
-use gateway::{AccountError, ApprovalError, ControlError, ExplainError, TurnedAway};
+use gateway::{AccountError, ApprovalError, ControlError, ExplainError, Full, TurnedAway};
 
 use crate::{
     record::ErrorCode,
@@ -47,6 +47,8 @@ pub enum Error {
     Body(#[from] JsonRejection),
     #[error("the body did not arrive in time")]
     SlowBody,
+    #[error(transparent)]
+    Full(#[from] Full),
     #[error("{0}")]
     Invalid(&'static str),
     #[error(transparent)]
@@ -96,6 +98,7 @@ impl Error {
                 (StatusCode::BAD_REQUEST, "bad_request")
             }
             Self::SlowBody => (StatusCode::REQUEST_TIMEOUT, "slow_body"),
+            Self::Full(_) => (StatusCode::TOO_MANY_REQUESTS, "too_many_streams"),
             Self::Approval(ApprovalError::NotWaiting(_)) => (StatusCode::NOT_FOUND, "not_waiting"),
             Self::Approval(ApprovalError::NotApprover) => (StatusCode::FORBIDDEN, "not_approver"),
             Self::Approval(ApprovalError::Store(_)) => {
@@ -169,11 +172,11 @@ impl IntoResponse for Error {
         } else {
             self.to_string()
         };
-        let challenge = match &self {
-            Self::TurnedAway(why) => why.challenge(),
+        let headers = AppendHeaders(match &self {
+            Self::TurnedAway(why) => why.challenge().map(|it| (header::WWW_AUTHENTICATE, it)),
+            Self::Full(_) => Some((header::RETRY_AFTER, "1")),
             _ => None,
-        };
-        let headers = AppendHeaders(challenge.map(|value| (header::WWW_AUTHENTICATE, value)));
+        });
         let error = ErrorDetail { code: code.into(), message };
         (status, headers, Extension(ErrorCode(code)), Json(ErrorBody { error })).into_response()
     }

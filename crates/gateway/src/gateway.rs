@@ -12,9 +12,10 @@ use store::{Store, StoreError};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
+use wire::User;
 
 use crate::{
-    Accounts, Audit, Caller, Counter, Setup,
+    Accounts, Audit, Caller, Counter, Full, Place, Setup,
     catalogue::{Catalogue, Catalogues, Links},
     changes::Listeners,
     cluster::Cluster,
@@ -27,6 +28,7 @@ use crate::{
     road::{Ledger, Queue, Throttle},
     search::Searcher,
     sessions::Records,
+    signin::SignOuts,
 };
 
 /// How long after start-up lists wait for servers. Apps give up on a list after about five seconds.
@@ -44,6 +46,7 @@ pub struct Gateway {
     /// `None` unless it is a replica.
     pub(crate) cluster: Option<Arc<Cluster>>,
     pub(crate) sessions: Records,
+    pub(crate) sign_outs: SignOuts,
     pub(crate) contact: Contact,
     /// The counts of restarts that this replica has acted on.
     pub(crate) restarts: Mutex<HashMap<String, i64>>,
@@ -95,6 +98,8 @@ impl Gateway {
         let catalogues =
             Arc::new(Catalogues::new(setup.clone(), pins.clone(), Some(accounts.clone())));
         let (sessions, session_writes) = Records::load(&store).await?;
+        let sign_outs = SignOuts::default();
+        sign_outs.read(&store, None).await?;
         let cluster = Cluster::join(&setup.config, &store, &sealer, &local_url).await?;
         let (listeners, status_changed) = Default::default();
         let gateway = Arc::new(Self {
@@ -108,6 +113,7 @@ impl Gateway {
             store,
             cluster,
             sessions,
+            sign_outs,
             contact: Contact::default(),
             restarts,
             audit: Arc::default(),
@@ -175,6 +181,11 @@ impl Gateway {
     /// The connections of clients, which the listener counts.
     pub fn connections(&self) -> &Arc<Counter> {
         &self.load.connections
+    }
+
+    /// Room for one more of this user's lasting streams.
+    pub fn stream_place(&self, user: &User) -> Result<Place, Full> {
+        self.load.stream(user, &self.config().limits)
     }
 
     pub fn config(&self) -> Arc<Config> {

@@ -49,5 +49,5 @@ pub use road::{
     ApprovalError, ApprovalRequest, ExplainError, Explanation, Supposed, Verdict, Waiting,
 };
 pub use setup::Setup;
-pub use signin::{Cause, GrantError, METADATA_PATH, Resource};
+pub use signin::{Cause, GrantError, METADATA_PATH, PageSession, Resource};
 pub use telemetry::metrics::CONTENT_TYPE as METRICS_TYPE;

@@ -99,6 +99,7 @@ impl Gateway {
         match news {
             News::Setup => self.restate().await,
             News::Grants => self.recheck_grants().await,
+            News::SignOuts { holder } => self.sign_outs.read(&self.store, Some(&holder)).await,
             News::Member { issuer, subject } => {
                 self.reread_members(Some((&issuer, &subject))).await
             }
@@ -110,6 +111,7 @@ impl Gateway {
     }
 
     async fn reread_everything(&self) -> Result<(), StoreError> {
+        self.sign_outs.read(&self.store, None).await?;
         self.reread_accounts(None).await?;
         self.reread_members(None).await?;
         self.reread_pins(None).await?;

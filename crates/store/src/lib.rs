@@ -19,6 +19,7 @@ mod postgres;
 mod replicas;
 mod restarts;
 mod sessions;
+mod sign_outs;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ pub use pins::{PinSet, StoredPin};
 pub use postgres::Lock;
 pub use replicas::{LEASE, Lease};
 pub use sessions::{SESSION_ENDED, SessionChange};
+pub use sign_outs::SignOut;
 pub use switches::{Scope, Switch};
 
 /// Cheap to clone.

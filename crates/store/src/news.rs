@@ -19,6 +19,9 @@ pub enum News {
     Setup,
     /// Some have gone.
     Grants,
+    SignOuts {
+        holder: String,
+    },
     Member {
         issuer: String,
         subject: String,

@@ -40,6 +40,14 @@ impl Browser {
         browser
     }
 
+    /// Another with the same cookies and secret.
+    pub fn copy(&self) -> Self {
+        Self {
+            cookies: self.cookies.lock().clone().into(),
+            secret: self.secret.lock().clone().into(),
+        }
+    }
+
     pub async fn get(&self, url: &str) -> Page {
         self.follow(self.get_once(url).await).await
     }

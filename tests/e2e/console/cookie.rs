@@ -60,6 +60,45 @@ async fn the_cookie_ends_with_its_key() {
 }
 
 #[tokio::test]
+async fn signing_out_ends_that_session_for_every_copy_and_for_good() {
+    let gateway = Setup::new().start().await;
+    let (browser, other) =
+        (Browser::signed_in(&gateway, ADMIN).await, Browser::signed_in(&gateway, ADMIN).await);
+    let copy = browser.copy();
+    let mut events = copy.own(gateway.get("/api/events/servers")).send().await;
+    assert_eq!(events.status, 200);
+    browser.post_once(&gateway.url("/signout"), &[]).await;
+    events.text().await;
+
+    let assert_only_it_ended = async |gateway: &Gateway| {
+        assert_eq!(copy.own(gateway.get("/api/keys")).refusal().await, "401 unauthorized");
+        assert_eq!(copy.get(&gateway.url("/connect")).await.url.path(), "/signin");
+        other.own(gateway.get("/api/keys")).json().await;
+    };
+    assert_only_it_ended(&gateway).await;
+    assert_only_it_ended(&gateway.restart().await).await;
+}
+
+#[tokio::test]
+async fn no_number_of_later_sign_outs_brings_a_session_back() {
+    let gateway = Setup::new().start().await;
+    let (bob, first) =
+        (Browser::signed_in(&gateway, BOB).await, Browser::signed_in(&gateway, ALICE).await);
+    let (copy, sign_out) = (first.copy(), gateway.url("/signout"));
+    first.post_once(&sign_out, &[]).await;
+    for _ in 0..101 {
+        Browser::signed_in(&gateway, ALICE).await.post_once(&sign_out, &[]).await;
+    }
+    let rows = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM sign_outs");
+    assert_eq!(rows.fetch_one(&mut crate::audit::database(&gateway).await).await.unwrap(), 100);
+
+    let (newest, gateway) = (Browser::signed_in(&gateway, ALICE).await, gateway.restart().await);
+    for (browser, status) in [(copy, 401), (bob, 200), (newest, 200)] {
+        assert_eq!(browser.own(gateway.get("/api/keys")).send().await.status, status);
+    }
+}
+
+#[tokio::test]
 async fn the_cookie_opens_no_part_of_the_api_without_its_own_secret() {
     let gateway = Setup::new().start().await;
     let admin = Browser::signed_in(&gateway, ADMIN).await;

@@ -23,6 +23,7 @@ async fn streams_of_every_kind_count_for_their_user() {
         old.http("GET"),
         new.prepare(LISTEN, json!({"notifications": {"toolsListChanged": true}})),
         gateway.get("/sse").key(ALICE),
+        gateway.get("/api/events/servers").key(ALICE),
     ];
     for kind in &kinds {
         let mut open = None;

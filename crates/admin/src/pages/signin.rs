@@ -81,7 +81,7 @@ async fn to_provider(site: Site, Form(Fields { next, .. }): Form<Fields>) -> Res
 }
 
 async fn from_provider(site: Site, Query(callback): Query<Callback>) -> Result<Response> {
-    let Some((begun, next)) = site.cookie::<(SignIn, String)>(BEGUN, NO_SECRET) else {
+    let Some(((begun, next), _)) = site.cookie::<(SignIn, String)>(BEGUN, NO_SECRET) else {
         return again(&site, &home(), failed("it took too long, or began in another browser"));
     };
     match site.gateway.finish_sign_in(&begun, callback).await {
@@ -107,5 +107,5 @@ fn again(site: &Site, next: &str, why: PageError) -> Result<Response> {
 }
 
 async fn sign_out(site: Site, Form(Fields { next, .. }): Form<Fields>) -> Result<Response> {
-    Visitor::sign_out(&site, &next)
+    Visitor::sign_out(&site, &next).await
 }

@@ -95,12 +95,13 @@ impl Site {
         self.sealed(name).next().is_some()
     }
 
-    pub fn cookie<T: DeserializeOwned>(&self, name: &str, secret: &str) -> Option<T> {
+    /// Its value, and when it ends.
+    pub fn cookie<T: DeserializeOwned>(&self, name: &str, secret: &str) -> Option<(T, i64)> {
         let binding = binding(name, secret);
         self.sealed(name).find_map(|sealed| {
             let plain = self.gateway.sealer().open(PURPOSE, &binding, sealed.value().as_bytes())?;
             let (ends_at, value): (i64, T) = serde_json::from_slice(&plain).ok()?;
-            (store::now_ms() < ends_at).then_some(value)
+            (store::now_ms() < ends_at).then_some((value, ends_at))
         })
     }
 

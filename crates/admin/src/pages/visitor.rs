@@ -13,6 +13,7 @@ use axum::{
     http::request::Parts,
     response::{Html, IntoResponse, Redirect, Response},
 };
+use gateway::PageSession;
 use url::Url;
 
 use super::{PageError, Result, Site};
@@ -44,7 +45,7 @@ impl Passage<'_> {
 
 impl Visitor {
     pub fn of(site: &Site) -> Option<Self> {
-        let proof = site.cookie(COOKIE, site.secret()?)?;
+        let PageSession { proof, .. } = session(site)?;
         let credential = site.gateway.setup().door.vouch(&proof).ok()?;
         Some(Self { identity: credential.identity(), credential, proof })
     }
@@ -62,11 +63,20 @@ impl Visitor {
         Ok((site.set_cookie(COOKIE, &secret, proof, LIFE), onward).into_response())
     }
 
-    /// Takes the secret too, since a neighbour could put its copy of the cookie back.
-    pub fn sign_out(site: &Site, next: &str) -> Result<Response> {
+    /// Ends the session, and takes its cookie and secret from the browser.
+    pub async fn sign_out(site: &Site, next: &str) -> Result<Response> {
+        if let Some(session) = session(site) {
+            site.gateway.sign_out(&session).await;
+        }
         let onward = Passage { site, handover: Some(("", sign_in_page(site, next))) }.page()?;
         Ok((site.clear_cookie(COOKIE), onward).into_response())
     }
+}
+
+fn session(site: &Site) -> Option<PageSession<'_>> {
+    let secret = site.secret()?;
+    let (proof, ends_at) = site.cookie(COOKIE, secret)?;
+    Some(PageSession { proof, secret, ends_at }).filter(|it| !site.gateway.has_signed_out(it))
 }
 
 fn sign_in_page(site: &Site, next: &str) -> Url {

@@ -217,7 +217,7 @@ impl Endpoint {
     }
 
     fn stream_place(&self, visit: &Visit) -> Result<Place, Refusal> {
-        Ok(self.gateway.load.stream(visit.caller.user(), &self.gateway.config().limits)?)
+        Ok(self.gateway.stream_place(visit.caller.user())?)
     }
 
     async fn sweep(endpoint: Weak<Self>) {

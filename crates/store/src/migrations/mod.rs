@@ -15,6 +15,7 @@ const STEPS: &[&str] = &[
     include_str!("009_shared_state.sql"),
     include_str!("010_limits.sql"),
     include_str!("011_audit_clock.sql"),
+    include_str!("012_sign_outs.sql"),
 ];
 
 pub async fn apply(store: &Store) -> Result<()> {
