@@ -48,6 +48,16 @@ async fn log_lines_amid_a_call_are_skipped_and_logged() {
 }
 
 #[tokio::test]
+async fn a_child_that_prints_without_end_holds_up_nobody_and_does_not_fill_the_log() {
+    let setup = Setup::new().server("a", &Mock::stdio(HANDSHAKE));
+    let gateway = setup.table("[servers.loop]\ncommand = 'yes'").start().await;
+    gateway.logs(&["too much output is not a message"]).await;
+    assert_echoes(&gateway.client(ALICE, HANDSHAKE).await).await;
+    gateway.stop().await;
+    assert_eq!(gateway.log().matches("skipped output").count(), 1000);
+}
+
+#[tokio::test]
 async fn a_second_reply_to_a_call_answers_no_other() {
     let mock = Mock::stdio(HANDSHAKE).tool("echo", |call| async move {
         for earlier in call.mock.calls().iter().filter(|it| it["id"] != call.request["id"]) {

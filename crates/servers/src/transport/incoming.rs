@@ -8,8 +8,6 @@ use super::Inbox;
 use crate::fault::Fault;
 
 const END: usize = 256;
-/// Past the end of any secret that starts in what is logged.
-const SEARCHED: usize = 64 << 10;
 
 /// Our ids are numbers, which some servers hand back as strings.
 pub(crate) fn our_id(id: &Json) -> Option<u64> {
@@ -35,12 +33,7 @@ pub(super) fn deliver(frame: Bytes, inbox: &dyn Inbox) {
     match unreadable_reply(&frame) {
         Some(id) => inbox.reject(id, Fault::BadReply(error.to_string())),
         None if frame.trim_ascii().is_empty() => {}
-        None => {
-            // Cut last, so that no part of a secret is left.
-            let text = inbox.hide(&String::from_utf8_lossy(&frame[..frame.len().min(SEARCHED)]));
-            let text = &text[..text.floor_char_boundary(END)];
-            tracing::info!(?text, "skipped output that is not a message");
-        }
+        None => inbox.skip(&frame),
     }
 }
 

@@ -42,8 +42,8 @@ pub(crate) trait Inbox: Send + Sync {
     fn reject(&self, id: u64, fault: Fault);
     /// Nothing more will come.
     fn close(&self, fault: Fault);
-    /// Takes the secrets of the connection's user out of text for the log.
-    fn hide(&self, text: &str) -> String;
+    /// Output that is no message.
+    fn skip(&self, output: &[u8]);
     /// What the server's large messages are charged to.
     fn account(&self) -> &Arc<Account>;
 }

@@ -26,8 +26,8 @@ pub(super) fn too_many(question: &str) -> RpcError {
 }
 
 impl Inbox for Peer {
-    fn hide(&self, text: &str) -> String {
-        self.stderr.hide(text)
+    fn skip(&self, output: &[u8]) {
+        self.strays.log(output, &self.stderr);
     }
 
     fn receive(&self, message: Message, stream: Option<u64>) {
@@ -36,7 +36,7 @@ impl Inbox for Peer {
             Message::Response { id, reply } => match our_id(&id) {
                 Some(id) => self.settle(id, Ok(reply)),
                 None => {
-                    let error = reply.err().map(|error| self.hide(&error.to_string()));
+                    let error = reply.err().map(|error| self.stderr.hide(&error.to_string()));
                     tracing::debug!(?error, "skipped a reply to no request");
                 }
             },

@@ -2,6 +2,7 @@
 
 mod inbound;
 mod pending;
+mod strays;
 mod tasks;
 
 use std::{
@@ -28,7 +29,7 @@ use wire::{Account, Era, Json, ListKind, Message, Object, Reply, Revision, Rope,
 
 pub(super) use self::pending::Caller;
 pub(crate) use self::tasks::TaskInbox;
-use self::{inbound::OpenQuestion, pending::Pending, tasks::TaskInboxes};
+use self::{inbound::OpenQuestion, pending::Pending, strays::Strays, tasks::TaskInboxes};
 use super::{
     plan::{Listener, Plan},
     relay::Relay,
@@ -68,6 +69,7 @@ pub(super) struct Peer {
     questions: Mutex<HashMap<Json, OpenQuestion>>,
     question_timeout: Duration,
     tasks: TaskInboxes,
+    strays: Strays,
     errands: Arc<Semaphore>,
     account: Arc<Account>,
     listener: Listener,
@@ -108,6 +110,7 @@ impl Peer {
             revision: OnceLock::new(),
             missed_roots: AtomicBool::new(false),
             tasks: TaskInboxes::default(),
+            strays: Strays::default(),
             stderr: plan.stderr.clone(),
             heard: AtomicBool::new(false),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),

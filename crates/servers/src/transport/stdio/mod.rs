@@ -15,6 +15,7 @@ use bytes::BytesMut;
 use tokio::{
     io::AsyncReadExt,
     process::{ChildStderr, ChildStdin, ChildStdout},
+    task::coop::consume_budget,
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
@@ -168,6 +169,8 @@ async fn read(mut stdout: ChildStdout, limit: usize, inbox: Arc<dyn Inbox>) {
                     incoming::deliver_oversized(&message, limit, &*inbox);
                 }
             }
+            // One read may hold thousands of lines, and other tasks need their turn.
+            consume_budget().await;
         }
     }
 }

@@ -53,6 +53,7 @@ impl Tail {
                 (true, _) => {}
             }
             line.clear();
+            tokio::task::coop::consume_budget().await;
         }
     }
 
