@@ -6,7 +6,7 @@ use crate::words::{parts, words};
 const SHORT_TEXT: usize = 512;
 /// Bytes read of a description, and again of all parameters together.
 const LONG_TEXT: usize = 4096;
-/// Bytes of a definition that are offered to the model.
+/// Bytes of a description that are offered to the model.
 const EMBEDDED_TEXT: usize = 1024;
 
 /// A tool's definition, as search sees it.
@@ -19,12 +19,9 @@ pub struct Document {
     pub parameters: Vec<(String, String)>,
 }
 
-/// What the model reads of a tool, or what it makes of that.
-pub(crate) struct Reading<T> {
-    pub(crate) name: T,
-    /// The name and the description.
-    pub(crate) whole: T,
-}
+/// What the model reads of a tool: its server and name, and its description. It reads them apart,
+/// since in one text a long description drowns a telling name.
+pub(crate) type Reading = [String; 2];
 
 impl Document {
     pub(crate) fn server(&self) -> &str {
@@ -39,12 +36,13 @@ impl Document {
         start(&self.description, LONG_TEXT)
     }
 
-    /// The server's name and the parameters are left to BM25, because they are much alike across
-    /// a server's tools, and would blur what sets each apart.
-    pub(crate) fn reading(&self) -> Reading<String> {
-        let name = words(self.name()).flat_map(parts).collect::<Vec<_>>().join(" ");
-        let whole = start(&format!("{name}: {}", self.description()), EMBEDDED_TEXT).into();
-        Reading { name, whole }
+    /// The parameters are left to BM25, because they are much alike across a server's tools, and would
+    /// blur what sets each apart.
+    pub(crate) fn reading(&self) -> Reading {
+        let [server, name] = [self.server(), self.name()]
+            .map(|text| words(text).flat_map(parts).collect::<Vec<_>>().join(" "));
+        let description = start(self.description.trim(), EMBEDDED_TEXT);
+        [format!("{server} {name}"), if description.is_empty() { name } else { description.into() }]
     }
 
     /// The parameters' names and descriptions in turn.

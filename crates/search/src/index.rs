@@ -6,24 +6,24 @@ use crate::{
     Document, Model,
     bm25::Bm25,
     document::{Reading, bounded_query},
-    model::{Embedding, similarity},
+    model::Embedding,
     words::words,
 };
 
-/// What a rare word in common adds to a cosine, at most. Recall is much the same from 1/6 to 1/3.
+/// What a rare word in common adds to nearness in meaning, at most. Recall is much the same from 1/6 to 1/3.
 const WORD_WEIGHT: f32 = 0.25;
 
 pub struct Index {
     bm25: Bm25,
     /// The documents of each name, in lower case.
     named: HashMap<String, Vec<usize>>,
-    readings: Vec<Reading<String>>,
+    readings: Vec<Reading>,
     embedded: OnceLock<Embedded>,
 }
 
 struct Embedded {
     model: u64,
-    embeddings: Vec<Reading<Embedding>>,
+    embeddings: Vec<Embedding>,
 }
 
 /// Outranks any score, since the model makes little of an identifier.
@@ -57,12 +57,7 @@ impl Index {
         if self.is_embedded() {
             return;
         }
-        let embed = |Reading { name, whole }: &Reading<String>| {
-            go_on().then(|| Reading {
-                name: model.embed_definition(name),
-                whole: model.embed_definition(whole),
-            })
-        };
+        let embed = |reading| go_on().then(|| model.embed_definition(reading));
         if let Some(embeddings) = self.readings.iter().map(embed).collect() {
             self.embedded.get_or_init(|| Embedded { model: model.id(), embeddings });
         }
@@ -93,7 +88,7 @@ impl Index {
             Some((model, embedded)) if embedded.model == model.id() => {
                 let asked = model.embed_query(query);
                 let add = |(at, score): (usize, f32)| {
-                    (at, WORD_WEIGHT * score + nearness(&asked, &embedded.embeddings[at]))
+                    (at, WORD_WEIGHT * score + model.nearness(&asked, &embedded.embeddings[at]))
                 };
                 scores.filter(|&(at, _)| allow(at)).map(add).collect()
             }
@@ -119,13 +114,6 @@ impl Index {
     }
 }
 
-/// A long description can drown a telling name, so a name that is nearer counts for half.
-/// One that is further does not count, since many names say nothing.
-fn nearness(asked: &Embedding, tool: &Reading<Embedding>) -> f32 {
-    let whole = similarity(asked, &tool.whole);
-    whole.max(whole.midpoint(similarity(asked, &tool.name)))
-}
-
 /// Ties go to the earlier document.
 fn best(mut scored: Vec<(usize, f32)>, exactness: &[Exactness], limit: usize) -> Vec<usize> {
     let order = |a: &(usize, f32), b: &(usize, f32)| {
@@ -137,16 +125,4 @@ fn best(mut scored: Vec<(usize, f32)>, exactness: &[Exactness], limit: usize) ->
     }
     scored.sort_unstable_by(order);
     scored.into_iter().map(|(at, _)| at).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Embedding, Reading, nearness};
-
-    #[test]
-    fn a_name_can_lift_a_tool_and_never_lowers_it() {
-        let (near, far) = (Embedding::from([1.0, 0.0]), Embedding::from([0.0, 1.0]));
-        assert_eq!(nearness(&near, &Reading { name: near.clone(), whole: far.clone() }), 0.5);
-        assert_eq!(nearness(&near, &Reading { name: far, whole: near.clone() }), 1.0);
-    }
 }

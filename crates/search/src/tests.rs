@@ -16,7 +16,7 @@ fn by_words(index: &Index, query: &str) -> Vec<usize> {
 }
 
 fn car_and_rain() -> Index {
-    Index::new(vec![tool("a", "car", ""), tool("a", "rain", "")])
+    Index::new(vec![tool("", "car", ""), tool("", "rain", "")])
 }
 
 #[test]
@@ -74,7 +74,16 @@ fn the_model_finds_a_tool_that_shares_no_word() {
     let search = |query| index.search(query, Some(&model), 1, |_| true);
     assert!(search("automobile").is_empty());
     index.embed(&model, || true);
-    assert_eq!([search("automobile:"), search("weather:")], [[0], [1]]);
+    assert_eq!([search("automobile"), search("weather")], [[0], [1]]);
+}
+
+#[test]
+fn the_model_reads_the_server_and_a_name_stands_in_for_no_description() {
+    assert_eq!(
+        tool("my-git", "listRefs", " Shows refs\n").reading(),
+        ["my git list Refs", "Shows refs"]
+    );
+    assert_eq!(tool("my-git", "listRefs", " ").reading(), ["my git list Refs", "list Refs"]);
 }
 
 #[test]
@@ -99,7 +108,7 @@ fn a_name_or_an_identifier_finds_its_tool_first() {
     let index = Index::new(vec![
         tool("s", "file_car", "car file, car file"),
         Document { parameters, ..tool("s", "rain", "") },
-        tool("s", "rain_rain", "rain rain"),
+        tool("s", "rain_rain", "rains"),
         tool("s", "Do", ""),
     ]);
     let model = tiny();

@@ -60,7 +60,7 @@ impl Matrix {
     }
 }
 
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     // Sums kept apart let the compiler use vectors.
     let mut sums = [0.0; LANES];

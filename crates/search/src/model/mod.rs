@@ -20,8 +20,8 @@ use std::{
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 
-pub(crate) use self::math::dot as similarity;
 use self::{bert::Bert, tokenizer::Tokenizer, weights::Weights};
+use crate::document::Reading;
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -32,8 +32,17 @@ const WEIGHTS: &str = "model.safetensors";
 const DEFINITION_TOKENS: usize = 128;
 const QUERY_TOKENS: usize = 48;
 
-/// A tool takes two.
-const CACHED_DEFINITIONS: usize = 65_536;
+const CACHED_DEFINITIONS: usize = 32_768;
+
+/// How near a model puts these shows what it makes of texts with nothing in common.
+const UNRELATED: [&str; 6] = [
+    "list the files in a folder",
+    "what is the weather tomorrow",
+    "send money to a friend",
+    "a recipe for lentil soup",
+    "the history of the Roman empire",
+    "fix a flat bicycle tyre",
+];
 
 /// Of length 1, so that a dot product is a cosine.
 pub(crate) type Embedding = Arc<[f32]>;
@@ -56,7 +65,9 @@ pub struct Model {
     tokenizer: Tokenizer,
     bert: Bert,
     pooling: Pooling,
-    cache: Mutex<HashMap<String, Embedding>>,
+    /// The cosine of unrelated texts: about 0 for some models, and 0.8 for others.
+    floor: f32,
+    cache: Mutex<HashMap<Reading, Embedding>>,
 }
 
 /// How the tokens' vectors become one.
@@ -90,7 +101,20 @@ impl Model {
         }
         let bert = Bert::load(&config, &Weights::open(&folder.join(WEIGHTS))?)?;
         let id = LOADED.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { id, tokenizer, bert, pooling, cache: Mutex::default() })
+        let model = Self { id, tokenizer, bert, pooling, floor: 0.0, cache: Mutex::default() };
+        Ok(Self { floor: model.mean_cosine(&UNRELATED), ..model })
+    }
+
+    fn mean_cosine(&self, texts: &[&str]) -> f32 {
+        let all: Vec<_> = texts.iter().map(|text| self.embed_query(text)).collect();
+        let pairs = (0..all.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let cosines: Vec<_> = pairs.map(|(a, b)| math::dot(&all[a], &all[b])).collect();
+        cosines.iter().sum::<f32>() / cosines.len() as f32
+    }
+
+    /// 1 for the same meaning and about 0 for unrelated ones, whichever the model.
+    pub(crate) fn nearness(&self, a: &Embedding, b: &Embedding) -> f32 {
+        (math::dot(a, b) - self.floor) / (1.0 - self.floor).max(f32::EPSILON)
     }
 
     /// Tells loaded models apart, since their embeddings cannot be compared.
@@ -102,18 +126,19 @@ impl Model {
         self.embed(query, QUERY_TOKENS)
     }
 
-    pub(crate) fn embed_definition(&self, sentence: &str) -> Embedding {
-        if let Some(known) = self.cache.lock().get(sentence) {
+    pub(crate) fn embed_definition(&self, reading: &Reading) -> Embedding {
+        if let Some(known) = self.cache.lock().get(reading) {
             return known.clone();
         }
-        let embedding = self.embed(sentence, DEFINITION_TOKENS);
+        let parts = reading.each_ref().map(|text| self.embed(text, DEFINITION_TOKENS));
+        let embedding = self.direction(parts.iter().map(|part| &**part));
         let mut cache = self.cache.lock();
         if cache.len() >= CACHED_DEFINITIONS {
             // Those that no index holds go first.
             cache.retain(|_, embedding| Arc::strong_count(embedding) > 1);
         }
         if cache.len() < CACHED_DEFINITIONS {
-            cache.insert(sentence.into(), embedding.clone());
+            cache.insert(reading.clone(), embedding.clone());
         }
         embedding
     }
@@ -122,10 +147,13 @@ impl Model {
         let tokens = self.tokenizer.encode(text, most_tokens.min(self.bert.positions()));
         let states = self.bert.encode(&tokens);
         let pooled = if self.pooling.mean { tokens.len() } else { 1 };
+        self.direction(states.chunks_exact(self.bert.width()).take(pooled))
+    }
+
+    /// Where the vectors point together.
+    fn direction<'a>(&self, vectors: impl Iterator<Item = &'a [f32]>) -> Embedding {
         let mut sum = vec![0.0; self.bert.width()];
-        for state in states.chunks_exact(sum.len()).take(pooled) {
-            math::add(&mut sum, state);
-        }
+        vectors.for_each(|vector| math::add(&mut sum, vector));
         let length = math::dot(&sum, &sum).sqrt().max(f32::MIN_POSITIVE);
         sum.iter().map(|value| value / length).collect()
     }

@@ -3,7 +3,7 @@ use std::{fs, sync::Arc};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-use super::{CACHED_DEFINITIONS, CONFIG, Model, POOLING, TOKENIZER, WEIGHTS, similarity};
+use super::{CACHED_DEFINITIONS, CONFIG, Model, POOLING, TOKENIZER, UNRELATED, WEIGHTS, math::dot};
 
 const VOCABULARY: [&str; 12] = [
     "[UNK]",
@@ -110,17 +110,37 @@ fn text_longer_than_the_model_reads_is_cut() {
     let model = tiny();
     let long = model.embed_query(&"car ".repeat(100));
     assert_eq!(long, model.embed_query(&"car ".repeat(14)));
-    assert!((similarity(&long, &long) - 1.0).abs() < 1e-5);
+    assert!((dot(&long, &long) - 1.0).abs() < 1e-5);
+}
+
+#[test]
+fn nearness_runs_from_0_for_unrelated_texts_to_1() {
+    let model = tiny();
+    assert!(model.floor > 0.5, "this model puts all texts close together");
+    let all = UNRELATED.map(|text| model.embed_query(text));
+    let sum: f32 = all.iter().flat_map(|a| all.iter().map(|b| model.nearness(a, b))).sum();
+    // Only each text with itself adds anything.
+    assert!((sum - all.len() as f32).abs() < 0.01, "{sum}");
+}
+
+#[test]
+fn a_name_counts_as_much_as_a_long_description() {
+    let model = tiny();
+    let reading = ["car".to_owned(), "rain ".repeat(12)];
+    let tool = model.embed_definition(&reading);
+    let [name, description] = reading.map(|text| dot(&tool, &model.embed_query(&text)));
+    assert!((name - description).abs() < 1e-5 && name < 0.99, "{name} {description}");
 }
 
 #[test]
 fn a_full_cache_keeps_what_is_in_use() {
-    let model = tiny();
-    let held = model.embed_definition("car");
-    model.cache.lock().extend((1..CACHED_DEFINITIONS).map(|n| (n.to_string(), [].into())));
-    model.embed_definition("rain");
+    let (model, reading) = (tiny(), |text: &str| [text.into(), String::new()]);
+    let held = model.embed_definition(&reading("car"));
+    let unheld = (1..CACHED_DEFINITIONS).map(|n| (reading(&n.to_string()), [].into()));
+    model.cache.lock().extend(unheld);
+    model.embed_definition(&reading("rain"));
     assert_eq!(model.cache.lock().len(), 2);
-    assert!(Arc::ptr_eq(&held, &model.embed_definition("car")));
+    assert!(Arc::ptr_eq(&held, &model.embed_definition(&reading("car"))));
 }
 
 #[test]
