@@ -101,6 +101,12 @@ def wait_for(what: str, probe: Callable[[], T | None]) -> T:
     return found
 
 
+def route() -> dict[str, str]:
+    """The variables by which this machine reaches its registries and Hugging Face."""
+    names = re.compile(r"(?i).*_proxy|ssl_cert_.*|node_extra_ca_certs|hf_endpoint")
+    return {name: value for name, value in os.environ.items() if names.fullmatch(name)}
+
+
 def stdio(*command: str | Path) -> Json:
     """The settings of a server that the gateway spawns."""
     return {"command": str(command[0]), "args": [str(argument) for argument in command[1:]]}

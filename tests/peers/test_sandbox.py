@@ -7,13 +7,11 @@ import re
 import pytest
 
 from cache import HERE, python
-from harness import PATH, STATELESS, Stage, call, rmcp, run, stdio, text
+from harness import PATH, STATELESS, Stage, call, rmcp, route, run, stdio, text
 
 PINNED = json.loads((HERE / "js" / "package.json").read_text())["dependencies"]
 EVERYTHING = "@modelcontextprotocol/server-everything"
 GIT = re.findall(r"mcp-server-git==\S+", (HERE / "locks" / "current.in").read_text())[0]
-# How this machine reaches its registries.
-ROUTE = re.compile(r"(?i).*_proxy|ssl_cert_.*|node_extra_ca_certs")
 
 
 @pytest.mark.parametrize("narrowed", [False, True], ids=["default", "narrowed"])
@@ -28,7 +26,7 @@ def test_npx_and_uvx_start_cold_with_the_config_in_the_home_folder(
     }
     if narrowed:
         servers = {name: it | {"sandbox.write": [str(repo)]} for name, it in servers.items()}
-    env = {name: value for name, value in os.environ.items() if ROUTE.fullmatch(name)}
+    env = route()
     env["PATH"] = f"{python('uv').parent}{os.pathsep}{PATH}"
     env["HOME"] = env["TMPDIR"] = str(stage.folder)
     origin = stage.gateway(servers, env=env)
