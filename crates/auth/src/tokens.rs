@@ -15,6 +15,8 @@ pub struct Source {
     pub proof: Proof,
     /// `None` for a token of another issuer.
     pub grant: Option<String>,
+    /// The issuer's token does not name its person's groups, so they may have left them.
+    pub doubts_groups: bool,
 }
 
 struct Seen {

@@ -1,5 +1,6 @@
 //! Names, trust, rules, pins and profiles: pure decisions, no I/O.
 
+mod doubt;
 mod limit;
 mod lint;
 mod mask;

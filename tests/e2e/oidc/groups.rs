@@ -1,7 +1,7 @@
 //! Tokens that say nothing of groups.
 
 use serde_json::{Value, json};
-use testkit::{Browser, Issuer};
+use testkit::{Browser, Issuer, STATELESS};
 
 use super::{BY_DOMAIN, Team, ann};
 
@@ -61,4 +61,40 @@ async fn a_token_without_the_group_that_lets_in_is_refused_and_shuts_out_no_othe
     team.expect(&whole, 200, TOOLS).await;
     team.expect(&team.token(json!({})), 403, "list in `groups`").await;
     team.expect(&whole, 200, TOOLS).await;
+}
+
+#[tokio::test]
+async fn a_token_without_the_claim_gains_nothing_by_the_groups_and_takes_none_from_other_apps() {
+    let rule = "[[policy.rules]]\ngroups = ['interns']\naction = 'allow'";
+    let team = Team::start(&format!(
+        "{BY_DOMAIN}\naudiences = ['any']\n[policy]\ndefault = 'deny'\n{rule}\n[profiles.own]\ngroups = ['interns']"
+    ))
+    .await;
+    let whole = team.token(Issuer::with(intern(1), &json!({"aud": "any"})));
+    let silent = team.token(json!({"aud": "any"}));
+    for (token, tools, status) in
+        [(&whole, TOOLS, 200), (&silent, NO_TOOLS, 403), (&whole, TOOLS, 200)]
+    {
+        team.expect(token, 200, tools).await;
+        let client = testkit::Client::new(&team.gateway.url("/mcp/own"), token, STATELESS);
+        assert_eq!(client.prepare("tools/list", "{}").send().await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn a_token_without_the_claim_is_refused_once_a_group_may_both_give_and_take() {
+    let team = denying_interns().await;
+    let (whole, silent) = (team.token(intern(1)), team.token(json!({})));
+    for token in [&whole, &silent] {
+        team.expect(token, 200, NO_TOOLS).await;
+    }
+    for rules in [
+        "groups = ['interns']\naction = 'ask'",
+        "when = '\"interns\" in groups'\naction = 'deny'",
+        "groups = ['interns']\naction = 'allow'\n[[policy.limits]]\ngroups = ['interns']\nconcurrent = 1",
+    ] {
+        team.reload(&format!("{BY_DOMAIN}\n[[policy.rules]]\n{rules}")).await;
+        team.expect(&silent, 403, "list in `groups`").await;
+        team.expect(&whole, 200, TOOLS).await;
+    }
 }

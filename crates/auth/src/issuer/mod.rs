@@ -26,7 +26,7 @@ pub enum IssuerError {
 }
 
 impl IssuerError {
-    fn no_groups(oidc: &config::Oidc) -> Self {
+    pub fn no_groups(oidc: &config::Oidc) -> Self {
         Self::Claim(format!("list in `{}`", oidc.groups_claim))
     }
 }

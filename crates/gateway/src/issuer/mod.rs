@@ -3,7 +3,7 @@
 mod discovery;
 mod sign_in;
 
-use auth::{Claims, IssuerError, Jwt, Occasion, Proof};
+use auth::{Claims, IssuerError, Jwt, Occasion, Proof, Source};
 use config::Oidc;
 pub(crate) use discovery::Discovery;
 pub use sign_in::{Callback, SignIn};
@@ -18,7 +18,7 @@ impl Gateway {
         &self,
         token: &str,
         audience: &Url,
-    ) -> Result<(Proof, i64), TurnedAway> {
+    ) -> Result<(Source, i64), TurnedAway> {
         let oidc = self
             .config()
             .oidc
@@ -33,7 +33,8 @@ impl Gateway {
         }
         let recheck_at = store::now_ms() + discovery::FRESH.min(oidc.max_age).as_millis() as i64;
         let proof = self.admit_member(&oidc, &claims, Occasion::AccessToken).await?;
-        Ok((proof, claims.expires_at().min(recheck_at)))
+        let doubts_groups = claims.get(&oidc.groups_claim).is_none();
+        Ok((Source { proof, grant: None, doubts_groups }, claims.expires_at().min(recheck_at)))
     }
 
     async fn verified_claims(

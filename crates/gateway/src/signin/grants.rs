@@ -31,7 +31,7 @@ pub enum Cause {
 
 pub(super) fn source(grant: &Grant) -> Result<Source, TurnedAway> {
     let proof = serde_json::from_str(&grant.proof).map_err(|_| Ended::Withdrawn)?;
-    Ok(Source { proof, grant: Some(grant.id.clone()) })
+    Ok(Source { proof, grant: Some(grant.id.clone()), doubts_groups: false })
 }
 
 impl Gateway {

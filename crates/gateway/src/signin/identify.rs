@@ -6,6 +6,7 @@ use auth::{
     Credential, Ended, Identity, IssuerError, KeyHash, Source,
     oauth::{AccessToken, Ticket},
 };
+use config::Config;
 use http::HeaderMap;
 
 use super::Resource;
@@ -42,8 +43,8 @@ impl Gateway {
             Some(own) => (self.verify_own(&own, resource).await?, own.expires_at),
             None => {
                 let audience = resource.url(&self.base_url_for(headers));
-                let (proof, expires_at) = self.verify_jwt(token, &audience).await?;
-                (self.credential_of(Source { proof, grant: None })?, expires_at)
+                let (source, expires_at) = self.verify_jwt(token, &audience).await?;
+                (self.credential_of(source)?, expires_at)
             }
         };
         self.tokens.keep(hash, credential.clone(), resource.to_string(), expires_at);
@@ -80,7 +81,9 @@ impl Gateway {
         self.tokens.review(|source| {
             self.setup.load().vouch(source).map_err(|why| match why {
                 TurnedAway::Ended(ended) => ended,
-                TurnedAway::Issuer(IssuerError::NotAdmitted(_)) => Ended::NotAdmitted,
+                TurnedAway::Issuer(IssuerError::NotAdmitted(_) | IssuerError::Claim(_)) => {
+                    Ended::NotAdmitted
+                }
                 TurnedAway::Issuer(_) => Ended::SignInExpired,
                 _ => Ended::Withdrawn,
             })
@@ -93,6 +96,12 @@ impl Setup {
         if source.grant.is_some() && !self.config.auth.oauth.enabled {
             return Err(Ended::Withdrawn.into());
         }
-        Ok(self.door.vouch(&source.proof)?.identity())
+        let person = self.door.vouch(&source.proof)?.identity();
+        let Config { oidc, policy, profiles, .. } = &*self.config;
+        let Some(oidc) = oidc.as_ref().filter(|_| source.doubts_groups) else { return Ok(person) };
+        let groups = policy.groups_in_doubt(profiles, &person.groups);
+        let groups = groups.ok_or_else(|| IssuerError::no_groups(oidc))?;
+        let admin = oidc.admins.include(person.user.as_str(), &[]);
+        Ok(Identity { groups, admin, ..Identity::clone(&person) }.into())
     }
 }

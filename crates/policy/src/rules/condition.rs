@@ -109,6 +109,10 @@ impl Condition {
         Ok(Self { program: Arc::new(program), source: source.trim().into(), mentions })
     }
 
+    pub(crate) fn reads_groups(&self) -> bool {
+        self.mentions.uses("groups")
+    }
+
     pub(super) fn holds(&self, scope: &Scope<'_>) -> Result<bool, String> {
         let (context, keys) = scope.0.as_ref()?;
         if let Some(key) = keys.rounded.iter().find(|key| self.mentions.has(key)) {
