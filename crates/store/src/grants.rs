@@ -82,6 +82,15 @@ impl Store {
         Ok(query.bind(now_ms()).fetch_all(&self.pool).await?.into_iter().collect())
     }
 
+    /// Notes the use of a code or refresh token. False if another of its generation, or a later one, was first.
+    pub async fn use_token(&self, id: &str, generation: i64, digest: &str) -> Result<bool> {
+        let sql = "INSERT INTO used_tokens SELECT id, $1, $2 FROM grants WHERE id = $3
+                   ON CONFLICT (grant_id) DO UPDATE SET generation = $1, digest = $2
+                   WHERE used_tokens.generation < $1 OR used_tokens.digest = $2";
+        let query = sqlx::query(sql).bind(generation).bind(digest).bind(id);
+        Ok(query.execute(&self.pool).await?.rows_affected() == 1)
+    }
+
     /// Moves on to the next generation. Of all who try from the same one, only the first gets true.
     pub async fn advance_grant(&self, id: &str, from: i64, expires_at: i64) -> Result<bool> {
         let sql =
@@ -124,6 +133,24 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn one_token_of_a_generation_can_be_used_and_its_note_goes_with_the_grant() {
+        for database in crate::tests::Database::both() {
+            let store = database.open().await.unwrap();
+            let sql = "INSERT INTO grants VALUES ('g', '', '', '', '', '', '', 0, 0, 0, 0)";
+            sqlx::raw_sql(sql).execute(&store.pool).await.unwrap();
+            for (generation, digest, passes) in
+                [(1, "a", true), (1, "a", true), (1, "b", false), (2, "c", true), (1, "a", false)]
+            {
+                assert_eq!(store.use_token("g", generation, digest).await.unwrap(), passes);
+            }
+            store.remove_grant("g").await.unwrap();
+            assert!(!store.use_token("g", 3, "d").await.unwrap());
+            let left = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM used_tokens");
+            assert_eq!(left.fetch_one(&store.pool).await.unwrap(), 0);
+        }
+    }
 
     #[tokio::test]
     async fn only_expired_grants_are_swept() {

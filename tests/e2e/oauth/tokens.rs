@@ -127,14 +127,30 @@ async fn the_grace_can_be_all_but_turned_off() {
 }
 
 #[tokio::test]
-async fn refreshes_that_race_all_get_tokens_that_last() {
+async fn refreshes_that_race_all_get_tokens_and_any_of_them_carries_on() {
     let gateway = Setup::new().start().await;
     let app = App::registered(&gateway, "/mcp").await;
-    let tokens = app.sign_in(&gateway, ALICE).await;
-    for answer in futures_util::future::join_all((0..8).map(|_| app.refresh(&tokens))).await {
-        assert_eq!(app.status(&answer).await, 200);
-        assert_eq!(app.status(&app.refresh(&answer).await).await, 200);
+    let mut tokens = app.sign_in(&gateway, ALICE).await;
+    for kept in 0..4 {
+        let mut answers =
+            futures_util::future::join_all((0..4).map(|_| app.refresh(&tokens))).await;
+        for answer in &answers {
+            assert_eq!(app.status(answer).await, 200);
+        }
+        tokens = answers.swap_remove(kept);
     }
+}
+
+#[tokio::test]
+async fn two_holders_who_refresh_in_step_are_found_out_the_second_time() {
+    let gateway = Setup::new().start().await;
+    let app = App::registered(&gateway, "/mcp").await;
+    let first = app.sign_in(&gateway, ALICE).await;
+    let (one, other) = (app.refresh(&first).await, app.refresh(&first).await);
+    let next = app.refresh(&one).await;
+    assert_eq!(app.status(&next).await, 200);
+    assert_eq!(app.refresh(&other).await["error"], "invalid_grant");
+    assert_eq!(app.status(&next).await, 401);
 }
 
 #[tokio::test]

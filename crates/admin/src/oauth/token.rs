@@ -27,11 +27,12 @@ fn required<'a>(name: &str, value: &'a Option<String>) -> Result<&'a str> {
 }
 
 impl Asked {
-    /// The grant and generation that it proves to hold.
-    fn claim(&self, gateway: &Gateway) -> Result<RefreshToken> {
+    /// The grant and generation that it proves to hold, and the code or token that proves it.
+    fn claim(&self, gateway: &Gateway) -> Result<(RefreshToken, &str)> {
         match self.grant_type.as_str() {
             "authorization_code" => {
-                let code = Code::open(gateway.sealer(), required("code", &self.code)?)
+                let sealed = required("code", &self.code)?;
+                let code = Code::open(gateway.sealer(), sealed)
                     .ok_or(Error::Grant("the code is not valid"))?;
                 if !code.is_verified_by(required("code_verifier", &self.code_verifier)?) {
                     return Err(Error::Grant("the code_verifier does not match the challenge"));
@@ -39,12 +40,12 @@ impl Asked {
                 if self.redirect_uri.as_ref().is_some_and(|uri| *uri != code.redirect_uri) {
                     return Err(Error::Grant("the code was sent to another redirect_uri"));
                 }
-                Ok(RefreshToken { grant: code.grant, generation: 0 })
+                Ok((RefreshToken { grant: code.grant, generation: 0 }, sealed))
             }
             "refresh_token" => {
                 let token = required("refresh_token", &self.refresh_token)?;
-                RefreshToken::open(gateway.sealer(), token)
-                    .ok_or(Error::Grant("the refresh token is not valid"))
+                let opened = RefreshToken::open(gateway.sealer(), token);
+                Ok((opened.ok_or(Error::Grant("the refresh token is not valid"))?, token))
             }
             _ => Err(Error::GrantType),
         }
@@ -54,7 +55,7 @@ impl Asked {
 pub async fn issue(gateway: State, request: Request) -> Result<Json<Value>> {
     let base = gateway.base_url_for(request.headers());
     let Form::<Asked>(asked) = read(request).await?;
-    let RefreshToken { grant: id, generation } = asked.claim(&gateway)?;
+    let (RefreshToken { grant: id, generation }, token) = asked.claim(&gateway)?;
     let grant = gateway.grant(&id).await?;
     let grant = grant.ok_or(Error::Grant("the grant has expired or was revoked"))?;
     if required("client_id", &asked.client_id)? != grant.client_id {
@@ -69,7 +70,7 @@ pub async fn issue(gateway: State, request: Request) -> Result<Json<Value>> {
     let settings = &gateway.config().auth.oauth;
     let life = settings.access_token_life.min(settings.refresh_token_life);
     let after = |life: Duration| store::now_ms() + life.as_millis() as i64;
-    gateway.renew_grant(&grant, generation, after(settings.refresh_token_life)).await?;
+    gateway.renew_grant(&grant, generation, token, after(settings.refresh_token_life)).await?;
     let access = AccessToken { grant: id.clone(), expires_at: after(life) };
     let refresh = RefreshToken { grant: id, generation: generation + 1 };
     Ok(Json(json!({

@@ -6,7 +6,7 @@ use auth::{Ended, Source};
 use serde_json::json;
 use store::{Grant, StoreError, audit::Outcome};
 
-use crate::{Gateway, TurnedAway, news::unless_hung};
+use crate::{Gateway, TurnedAway, digest::digest_of, news::unless_hung};
 
 const SWEEP_EVERY: Duration = Duration::from_mins(1);
 
@@ -66,19 +66,21 @@ impl Gateway {
     ///
     /// But apps refresh from two windows at once, and repeat a refresh whose answer was lost. So for
     /// a moment the last refresh token passes again, and earns a token of the same next generation.
+    /// Only one of those can then be used, or two holders who keep in step would never be found out.
     pub async fn renew_grant(
         self: &Arc<Self>,
         grant: &Grant,
         generation: i64,
+        token: &str,
         expires_at: i64,
     ) -> Result<(), GrantError> {
         self.vouch_for_grant(grant)?;
-        if self.store.advance_grant(&grant.id, generation, expires_at).await? {
-            return Ok(());
-        }
+        let (store, id, is_code) = (&self.store, &grant.id, generation == 0);
         let since = store::now_ms() - self.config().auth.oauth.refresh_grace.as_millis() as i64;
-        let is_code = generation == 0;
-        if !is_code && self.store.has_just_advanced(&grant.id, generation, since).await? {
+        if store.use_token(id, generation, &digest_of(token)).await?
+            && (store.advance_grant(id, generation, expires_at).await?
+                || (!is_code && store.has_just_advanced(id, generation, since).await?))
+        {
             return Ok(());
         }
         self.revoke_grant(&grant.id, Cause::Reuse).await?;

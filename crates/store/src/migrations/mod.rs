@@ -16,6 +16,7 @@ const STEPS: &[&str] = &[
     include_str!("010_limits.sql"),
     include_str!("011_audit_clock.sql"),
     include_str!("012_sign_outs.sql"),
+    include_str!("013_used_tokens.sql"),
 ];
 
 pub async fn apply(store: &Store) -> Result<()> {
