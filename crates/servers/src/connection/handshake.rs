@@ -17,6 +17,8 @@ use crate::{
 
 /// A call does not wait longer than this for the log level to be set.
 const LOG_LEVEL_PATIENCE: Patience = Patience::fixed(Duration::from_secs(2));
+/// Each review reads all subscriptions, so changes that come one by one share one.
+const BETWEEN_REVIEWS: Duration = Duration::from_millis(250);
 
 pub(super) struct Session {
     /// The most verbose level set so far, as its rank.
@@ -105,6 +107,8 @@ impl Connection {
             for uri in unwanted {
                 let _ = self.request_about(method::UNSUBSCRIBE, &uri).await;
             }
+            drop(subscribed);
+            tokio::time::sleep(BETWEEN_REVIEWS).await;
         }
     }
 }
