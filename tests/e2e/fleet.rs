@@ -35,6 +35,7 @@ fn config_of(mock: &Mock) -> config::Server {
 fn apply(fleet: &Fleet, wanted: Option<(config::Server, Desired)>) {
     let (state_dir, private, limits) = Default::default();
     let settings = Settings {
+        unread: Arc::new(|_| wire::Account::part(1).into()),
         state_dir,
         private,
         max_message: 1 << 20,

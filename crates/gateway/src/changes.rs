@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
-use wire::{ListKind, Object, User};
+use wire::{Account, ListKind, Object, User};
 
 use crate::{Caller, Gateway, catalogue::Fingerprints, road::mask};
 
@@ -26,16 +26,32 @@ pub enum Change {
 
 /// The open streams, by user.
 #[derive(Default)]
-pub struct Listeners(Mutex<HashMap<User, Vec<mpsc::Sender<Arc<Note>>>>>);
+pub struct Listeners(Mutex<HashMap<User, Streams>>);
+
+struct Streams {
+    by_id: HashMap<u64, mpsc::Sender<Arc<Note>>>,
+    last_id: u64,
+    unread: Arc<Account>,
+}
+
+impl Streams {
+    /// A large note counts for its user until all have read it, and is dropped if it does not fit.
+    fn send(&self, mut note: Note) {
+        if note.params.charge_to(|| self.unread.clone()).is_ok() {
+            let note = Arc::new(note);
+            self.by_id.values().for_each(|stream| drop(stream.try_send(note.clone())));
+        }
+    }
+}
 
 impl Listeners {
     pub fn publish(&self, server: Arc<str>, user: Option<&User>, method: String, params: Object) {
-        let note = Arc::new(Note { server, method, params: params.compacted() });
-        let send = |stream: &mpsc::Sender<_>| drop(stream.try_send(note.clone()));
-        let streams = self.0.lock();
-        match user {
-            Some(user) => streams.get(user).into_iter().flatten().for_each(send),
-            None => streams.values().flatten().for_each(send),
+        let note = Note { server, method, params: params.compacted() };
+        let users = self.0.lock();
+        match user.map(|user| users.get(user)) {
+            Some(Some(streams)) => streams.send(note),
+            Some(None) => {}
+            None => users.values().for_each(|streams| streams.send(note.clone())),
         }
     }
 
@@ -43,18 +59,22 @@ impl Listeners {
         self.0.lock().contains_key(user)
     }
 
-    fn join(&self, user: &User) -> mpsc::Receiver<Arc<Note>> {
+    fn join(&self, user: &User, unread: Arc<Account>) -> (u64, mpsc::Receiver<Arc<Note>>) {
         let (sender, receiver) = mpsc::channel(BACKLOG);
-        self.0.lock().entry(user.clone()).or_default().push(sender);
-        receiver
+        let first = || Streams { by_id: HashMap::new(), last_id: 0, unread };
+        let mut users = self.0.lock();
+        let streams = users.entry(user.clone()).or_insert_with(first);
+        streams.last_id += 1;
+        streams.by_id.insert(streams.last_id, sender);
+        (streams.last_id, receiver)
     }
 
-    fn prune(&self, user: &User) {
-        let mut streams = self.0.lock();
-        let Some(own) = streams.get_mut(user) else { return };
-        own.retain(|stream| !stream.is_closed());
-        if own.is_empty() {
-            streams.remove(user);
+    fn leave(&self, user: &User, id: u64) {
+        let mut users = self.0.lock();
+        let Some(streams) = users.get_mut(user) else { return };
+        streams.by_id.remove(&id);
+        if streams.by_id.is_empty() {
+            users.remove(user);
         }
     }
 }
@@ -64,6 +84,7 @@ pub struct Feed {
     gateway: Arc<Gateway>,
     caller: Arc<Caller>,
     rebuilt: watch::Receiver<()>,
+    id: u64,
     notes: mpsc::Receiver<Arc<Note>>,
     announced: Fingerprints,
 }
@@ -72,9 +93,9 @@ impl Feed {
     /// `known` is what the client has listed so far, so that a change since then is not missed.
     pub fn open(gateway: Arc<Gateway>, caller: Arc<Caller>, known: Fingerprints) -> Self {
         let rebuilt = gateway.catalogues.watch();
-        let notes = gateway.listeners.join(caller.user());
+        let (id, notes) = gateway.listeners.join(caller.user(), gateway.load.unread(caller.user()));
         let announced = known.or(gateway.catalogue(&caller).fingerprints());
-        Self { gateway, caller, rebuilt, notes, announced }
+        Self { gateway, caller, rebuilt, id, notes, announced }
     }
 
     /// Who hears it, as they are now.
@@ -123,7 +144,6 @@ impl Feed {
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.notes.close();
-        self.gateway.listeners.prune(self.caller.user());
+        self.gateway.listeners.leave(self.caller.user(), self.id);
     }
 }

@@ -90,7 +90,7 @@ struct Usage {
     streams: Arc<Counter>,
     subscriptions: Arc<Counter>,
     requests: Share,
-    replies: Share,
+    unread: Share,
 }
 
 /// A quarter of the bytes in flight.
@@ -191,6 +191,11 @@ impl Load {
         self.with_usage(user, |usage| usage.requests.0.clone())
     }
 
+    /// What the large replies, notifications and questions for a user are charged to until they are sent.
+    pub fn unread(&self, user: &User) -> Arc<Account> {
+        self.with_usage(user, |usage| usage.unread.0.clone())
+    }
+
     /// Charges a large reply to its user until it is sent, so that one who does not read cannot take all
     /// the memory. One that does not fit becomes a failure.
     pub fn charge_reply(&self, user: &User, outcome: &mut Outcome) {
@@ -199,8 +204,8 @@ impl Load {
             Outcome::InputRequired(reply) | Outcome::Error(RpcError(reply)) => (reply, Ran::Maybe),
             Outcome::Task(_) | Outcome::Failed(_) => return,
         };
-        if reply.charge_to(|| self.with_usage(user, |usage| usage.replies.0.clone())).is_err() {
-            let cause = "The reply was dropped: your unread replies fill your share of limits.bytes_in_flight";
+        if reply.charge_to(|| self.unread(user)).is_err() {
+            let cause = "The reply was dropped: your unread messages fill your share of limits.bytes_in_flight";
             *outcome = Failure::new(FailureKind::Busy, ran, cause).into();
         }
     }

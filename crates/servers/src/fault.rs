@@ -35,6 +35,10 @@ pub(crate) enum Fault {
         "sent a large message while others filled limits.bytes_in_flight, or its share of that"
     )]
     NoRoom,
+    #[error(
+        "sent a reply that was dropped: your unread messages fill your share of limits.bytes_in_flight"
+    )]
+    Unread,
     #[error("broke the protocol: {0}")]
     BadReply(String),
     #[error("did not answer within its {setting} of {limit:?}")]
@@ -63,7 +67,7 @@ impl Fault {
                 _ => (Kind::Unavailable, Ran::Maybe),
             },
             Self::TooLarge(_) => (Kind::TooLarge, Ran::Maybe),
-            Self::NoRoom => (Kind::Busy, Ran::Maybe),
+            Self::NoRoom | Self::Unread => (Kind::Busy, Ran::Maybe),
             Self::BadReply(_) => (Kind::BadReply, Ran::Maybe),
             Self::Timeout { .. } => (Kind::Timeout, Ran::Maybe),
             Self::Busy(_) => (Kind::Busy, Ran::No),

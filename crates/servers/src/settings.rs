@@ -1,8 +1,11 @@
 use std::{path::PathBuf, sync::Arc};
 
-use wire::{Object, User};
+use wire::{Account, Object, User};
 
 use crate::transport::stdio::Register;
+
+/// Gives the account for the large messages that a user has not read yet.
+pub(crate) type Unread = Arc<dyn Fn(&User) -> Arc<Account> + Send + Sync>;
 
 /// What all servers have in common.
 pub struct Settings {
@@ -12,6 +15,7 @@ pub struct Settings {
     pub max_message: usize,
     pub limits: config::Limits,
     pub accounts: Arc<dyn crate::Accounts>,
+    pub unread: Unread,
     /// Must be quick and never block. It may read the fleet and its servers, but not change them.
     pub notices: Arc<dyn Fn(Notice) + Send + Sync>,
 }
@@ -24,6 +28,7 @@ impl Settings {
             max_message: config.max_message,
             limits: config.limits.clone(),
             accounts: Arc::new(crate::NoAccounts),
+            unread: Arc::new(|_| Account::part(1).into()),
             notices,
         }
     }

@@ -35,6 +35,31 @@ async fn a_result_past_max_message_fails_that_call_only() {
 }
 
 #[tokio::test]
+async fn a_servers_request_past_a_limit_gets_an_error() {
+    let large = format!(r#"{{"a":"{}"}}"#, "x".repeat(200_000));
+    let deep = format!(r#"{{"a":{}{}}}"#, "[".repeat(30), "]".repeat(30));
+    for (transport, params, setting) in [
+        (Transport::Stdio, &large, "max_message"),
+        (Transport::Sse, &large, "max_message"),
+        (Transport::Stdio, &deep, "limits.nesting"),
+        (Transport::HttpStreaming, &deep, "limits.nesting"),
+    ] {
+        let params = params.clone();
+        let mock =
+            Mock::new(transport, HANDSHAKE).tool("ask", move |call| {
+                let params = params.clone();
+                async move {
+                    Reply::text(&call.send_request("elicitation/create", params).await["error"])
+                }
+            });
+        let setup = limited("nesting = 19").setting("max_message = '64KiB'");
+        let gateway = setup.server("a", &mock).start().await;
+        let reply = gateway.client(ALICE, HANDSHAKE).await.call("mcp__a__ask", "{}").await;
+        assert_mentions(&reply.text(), &["-32603", setting]);
+    }
+}
+
+#[tokio::test]
 async fn a_request_past_max_message_reaches_no_server() {
     let mock = Mock::stdio(HANDSHAKE);
     let gateway = Setup::new().setting("max_message = '16KiB'").server("a", &mock).start().await;

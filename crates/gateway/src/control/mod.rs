@@ -69,7 +69,9 @@ impl Gateway {
         self.accounts.oauth.apply(config);
         wire::set_nesting(config.limits.nesting);
         wire::set_bytes_in_flight(config.limits.bytes_in_flight);
+        let load = self.load.clone();
         let settings = Settings {
+            unread: Arc::new(move |user| load.unread(user)),
             accounts: self.accounts.clone(),
             ..Settings::new(config, self.notices.clone())
         };

@@ -95,6 +95,7 @@ impl Spec {
             max_message: 1024,
             limits,
             accounts: Arc::new(crate::NoAccounts),
+            unread: Arc::new(|_| Account::part(1).into()),
             notices: Arc::new(drop),
         };
         edit(&mut config, &mut settings);

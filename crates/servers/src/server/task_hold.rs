@@ -10,7 +10,7 @@ use crate::connection::TaskInbox;
 pub struct TaskHold {
     id: String,
     lease: Option<Lease>,
-    waiter: Option<Events>,
+    waiter: Option<(User, Events)>,
     inbox: Option<(Arc<TaskInbox>, watch::Receiver<()>)>,
 }
 
@@ -18,6 +18,7 @@ impl Server {
     /// `waiter` gets the task's progress and log lines.
     pub async fn hold_task(&self, user: &User, id: &str, waiter: Option<Events>) -> TaskHold {
         let lease = self.keeper.connection(user).await.ok().map(|(call, _)| call.lease());
+        let waiter = waiter.map(|events| (user.clone(), events));
         let mut hold = TaskHold { id: id.into(), lease, waiter, inbox: None };
         hold.attach();
         hold

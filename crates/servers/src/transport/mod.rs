@@ -8,7 +8,7 @@ mod streamable;
 
 use std::{fmt, sync::Arc};
 
-use wire::{Account, Message, Rope};
+use wire::{Account, Json, Message, Rope};
 
 pub(crate) use self::{
     http::Endpoint,
@@ -40,6 +40,8 @@ pub(crate) trait Inbox: Send + Sync {
     fn receive(&self, message: Message, stream: Option<u64>);
     /// The reply to a request came, but cannot be used.
     fn reject(&self, id: u64, fault: Fault);
+    /// A request of the server's came, but cannot be used.
+    fn refuse(&self, id: &Json, fault: &Fault);
     /// Nothing more will come.
     fn close(&self, fault: Fault);
     /// Output that is no message.

@@ -13,7 +13,7 @@ use wire::{
 use super::{
     Inbox,
     http::{Client, Endpoint, Response, Route},
-    incoming::{self, our_id},
+    incoming::{self, Envelope, our_id},
 };
 use crate::{backoff::Backoff, fault::Fault};
 
@@ -170,10 +170,11 @@ impl Streamable {
                 SseEvent::Data { name, data } if incoming::is_message(&name) => {
                     match sort(data.clone(), id, inbox) {
                         Ok(found) => reply = reply.or(found),
-                        Err(fault) if incoming::unreadable_reply(&data) == Some(id) => {
-                            return Err(fault);
-                        }
-                        Err(fault) => tracing::debug!(%fault, "skipped an event"),
+                        Err(fault) => match incoming::unreadable(&data) {
+                            Some(Envelope::Reply(to)) if to == id => return Err(fault),
+                            Some(Envelope::Request(theirs)) => inbox.refuse(&theirs, &fault),
+                            _ => tracing::debug!(%fault, "skipped an event"),
+                        },
                     }
                 }
                 // An HTTP+SSE server that opens its stream for any method.

@@ -314,10 +314,18 @@ impl Object {
 
     /// Charges the message that it came in to one more account, which is asked for only if that is large.
     pub fn charge_to(&mut self, account: impl FnOnce() -> Arc<Account>) -> Result<(), Overflow> {
-        if self.source.len() > SMALL {
-            self.source = account().hold(self.source.clone())?;
+        if let Some(charged) = self.charged(account)? {
+            self.source = charged;
         }
         Ok(())
+    }
+
+    /// As [`charge_to`](Self::charge_to), but only for as long as the returned bytes are held.
+    pub fn charged(
+        &self,
+        account: impl FnOnce() -> Arc<Account>,
+    ) -> Result<Option<Bytes>, Overflow> {
+        (self.source.len() > SMALL).then(|| account().hold(self.source.clone())).transpose()
     }
 
     /// See [`Json::compacted`].

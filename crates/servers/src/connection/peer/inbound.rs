@@ -5,7 +5,7 @@ use std::sync::{Arc, atomic::Ordering};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use wire::{
-    Account, Json, ListKind, Message, Object, Reply, RpcError, code, meta, method, sampling,
+    Account, Json, ListKind, Message, Object, Reply, RpcError, User, code, meta, method, sampling,
 };
 
 use super::Peer;
@@ -53,6 +53,11 @@ impl Inbox for Peer {
         self.settle(id, Err(fault));
     }
 
+    fn refuse(&self, id: &Json, fault: &Fault) {
+        let text = format!("the gateway dropped the request: the server {fault}");
+        self.post(Message::encode_response(id, &Err(RpcError::new(code::INTERNAL_ERROR, text))));
+    }
+
     fn close(&self, fault: Fault) {
         self.end(fault);
     }
@@ -69,8 +74,9 @@ impl Peer {
         match method.as_str() {
             method::PROGRESS => {
                 let id = params.get(meta::PROGRESS_TOKEN).as_ref().and_then(our_id);
-                let events = id.and_then(|id| self.pending.lock().renew(id));
-                if let Some(events) = events {
+                if let Some((user, events)) = id.and_then(|id| self.pending.lock().renew(id))
+                    && self.has_room_for(&user, &mut params)
+                {
                     events.progress(params);
                 }
             }
@@ -86,15 +92,22 @@ impl Peer {
         }
     }
 
-    fn log(&self, method: String, line: Object, stream: Option<u64>) {
+    fn log(&self, method: String, mut line: Object, stream: Option<u64>) {
         let calls = self.pending.lock().attribute(stream);
         if calls.is_empty() {
             return (self.listener)(method, line);
         }
         let mut callers = calls.iter().map(|(_, caller)| caller);
-        if let Some(caller) = callers.find(|it| it.log_level.is_some_and(|min| min.admits(&line))) {
+        if let Some(caller) = callers.find(|it| it.log_level.is_some_and(|min| min.admits(&line)))
+            && self.has_room_for(&caller.user, &mut line)
+        {
             caller.events.log(line);
         }
+    }
+
+    /// Charges a large message to the user who is to read it, who then cannot hold all of the server's share.
+    pub(super) fn has_room_for(&self, user: &User, params: &mut Object) -> bool {
+        params.charge_to(|| (self.unread)(user)).is_ok()
     }
 
     fn cancelled(&self, id: Option<Json>) {
@@ -145,6 +158,12 @@ impl Peer {
             return Err(refusal(code::INTERNAL_ERROR, "it belongs to no one client's call"));
         };
         meta::strip(&mut params);
+        if !self.has_room_for(&caller.user, &mut params) {
+            return Err(refusal(
+                code::INTERNAL_ERROR,
+                "its client has too much unread (limits.bytes_in_flight)",
+            ));
+        }
         let waiting = calls.iter().map(|(call, _)| *call).collect();
         self.await_answer(id, question, waiting, || caller.events.ask(question, params))
     }

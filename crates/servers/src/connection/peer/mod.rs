@@ -37,6 +37,7 @@ use super::{
 };
 use crate::{
     fault::Fault,
+    settings::Unread,
     transport::{Inbox, Link, Outgoing, Transport, stdio::Tail},
 };
 
@@ -72,6 +73,7 @@ pub(super) struct Peer {
     strays: Strays,
     errands: Arc<Semaphore>,
     account: Arc<Account>,
+    unread: Unread,
     listener: Listener,
     span: tracing::Span,
     me: Weak<Self>,
@@ -115,6 +117,7 @@ impl Peer {
             heard: AtomicBool::new(false),
             errands: Arc::new(Semaphore::new(MAX_ERRANDS)),
             account: plan.account.clone(),
+            unread: plan.settings.unread.clone(),
             listener: plan.listener.clone(),
             span: tracing::Span::current(),
             me: me.clone(),
@@ -233,7 +236,10 @@ impl Peer {
     }
 
     fn settle(&self, id: u64, answer: Result<Reply, Fault>) {
-        let waker = self.pending.lock().settle(id, answer);
+        let mut pending = self.pending.lock();
+        let answer = answer.and_then(|reply| pending.charge(id, reply, &self.unread));
+        let waker = pending.settle(id, answer);
+        drop(pending);
         waker.into_iter().for_each(Waker::wake);
     }
 

@@ -6,15 +6,16 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use foldhash::HashMap;
 use tokio::time::Instant;
 use wire::{
-    Json, Reply, User,
+    Json, Reply, RpcError, User,
     call::{Call, Client, Events, LogLevel},
     method,
 };
 
-use crate::fault::Fault;
+use crate::{fault::Fault, settings::Unread};
 
 /// How long a server may still be working on a call that was cancelled, and ask about it.
 const AFTERLIFE: Duration = Duration::from_secs(30);
@@ -45,6 +46,8 @@ struct Entry {
     method: &'static str,
     caller: Option<Caller>,
     answer: Option<Result<Reply, Fault>>,
+    /// Counts a large answer for its user while the call waits behind what its client has not read.
+    charge: Option<Bytes>,
     waker: Option<Waker>,
     /// When it last showed life, if it has since it was sent.
     renewed: Option<Instant>,
@@ -66,8 +69,15 @@ impl Pending {
             return Err(Fault::SessionGone);
         }
         self.last_id += 1;
-        let entry =
-            Entry { method, caller, answer: None, waker: None, renewed: None, open_questions: 0 };
+        let entry = Entry {
+            method,
+            caller,
+            answer: None,
+            charge: None,
+            waker: None,
+            renewed: None,
+            open_questions: 0,
+        };
         self.entries.insert(self.last_id, entry);
         Ok(self.last_id)
     }
@@ -96,6 +106,17 @@ impl Pending {
             let client = Client { id: caller.client.id, info, ..Client::default() };
             self.abandoned.push((caller.user.clone(), client, Instant::now()));
         }
+    }
+
+    /// Passes on a reply for which its user has room.
+    pub fn charge(&mut self, id: u64, reply: Reply, unread: &Unread) -> Result<Reply, Fault> {
+        if let Some(Entry { caller: Some(caller), answer: None, charge, .. }) =
+            self.entries.get_mut(&id)
+        {
+            let (Ok(body) | Err(RpcError(body))) = &reply;
+            *charge = body.charged(|| unread(&caller.user)).map_err(|_| Fault::Unread)?;
+        }
+        Ok(reply)
     }
 
     /// Returns the waker to call once the lock is released.
@@ -131,10 +152,10 @@ impl Pending {
     }
 
     /// Notes progress, and returns where to report it.
-    pub fn renew(&mut self, id: u64) -> Option<Events> {
+    pub fn renew(&mut self, id: u64) -> Option<(User, Events)> {
         let entry = self.entries.get_mut(&id)?;
         entry.renewed = Some(Instant::now());
-        Some(entry.caller.as_ref()?.events.clone())
+        entry.caller.as_ref().map(|caller| (caller.user.clone(), caller.events.clone()))
     }
 
     /// When the request last showed life. While a question is open, that is now.

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use wire::{
-    Json, Object, Reply, RpcError,
+    Json, Object, Reply, RpcError, User,
     call::{Call, Events, Question, task},
     code, meta, method, tasks,
 };
@@ -28,7 +28,7 @@ pub(crate) struct TaskInbox {
     /// Signalled when the task may have changed.
     pub news: watch::Sender<()>,
     /// The call that waits for the task's end, and gets its progress and log lines.
-    pub waiter: Mutex<Option<Events>>,
+    pub waiter: Mutex<Option<(User, Events)>>,
     questions: Mutex<Vec<(String, Question)>>,
     result: Mutex<Awaited>,
 }
@@ -119,8 +119,9 @@ impl Peer {
         let Some(id) = tasks::related(&params).filter(|_| is_note) else { return Some(params) };
         meta::strip(&mut params);
         match (self.tasks.find(&id).and_then(|inbox| inbox.waiter.lock().clone()), method) {
-            (Some(waiter), method::LOG) => waiter.log(params),
-            (Some(waiter), _) => waiter.progress(params),
+            (Some((user, _)), _) if !self.has_room_for(&user, &mut params) => {}
+            (Some((_, waiter)), method::LOG) => waiter.log(params),
+            (Some((_, waiter)), _) => waiter.progress(params),
             (None, method::LOG) => (self.listener)(method.into(), params),
             // Its token says whose it is.
             (None, _) => return Some(params),
