@@ -3,6 +3,7 @@
 pub mod app;
 mod consent;
 mod documents;
+mod grace;
 mod grants;
 mod metadata;
 mod tokens;

@@ -21,8 +21,7 @@ pub(crate) struct AuthServerTable {
     /// An app that has not refreshed its token for this long must sign in again.
     #[schemars(extend("default" = shown(AuthServer::default().refresh_token_life)))]
     pub refresh_token_life: Option<Setting<Age>>,
-    /// How long the refresh token that was used last still works. Later use of it ends the app's access.
-    #[schemars(extend("default" = shown(AuthServer::default().refresh_grace)))]
+    /// How long the refresh token that was used last still works. By default a second use ends the app's access.
     pub refresh_grace: Option<Setting<Duration>>,
     /// The most apps that one user has connected. One more ends the least recently refreshed.
     #[schemars(extend("default" = AuthServer::default().grants_per_user))]

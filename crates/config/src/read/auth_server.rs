@@ -34,7 +34,7 @@ impl Reader<'_> {
             enabled: enabled.unwrap_or(usual.enabled),
             access_token_life: access.unwrap_or(usual.access_token_life),
             refresh_token_life: refresh.map_or(usual.refresh_token_life, |age| age.0),
-            refresh_grace: grace.unwrap_or(usual.refresh_grace),
+            refresh_grace: grace,
             grants_per_user: grants.map_or(usual.grants_per_user, Into::into),
             private_clients: private.unwrap_or(usual.private_clients),
             redirect_schemes,

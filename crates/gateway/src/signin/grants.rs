@@ -64,8 +64,8 @@ impl Gateway {
     /// Uses up the code or refresh token of this generation. Two holders of one mean that it was
     /// stolen, and nothing tells the app from the thief, so both lose the grant.
     ///
-    /// But apps refresh from two windows at once, and repeat a refresh whose answer was lost. So for
-    /// a moment the last refresh token passes again, and earns a token of the same next generation.
+    /// Some apps refresh from two windows at once, or repeat a refresh whose answer was lost. Within
+    /// `refresh_grace` the last refresh token passes again, and earns a token of the same next generation.
     /// Only one of those can then be used, or two holders who keep in step would never be found out.
     pub async fn renew_grant(
         self: &Arc<Self>,
@@ -76,10 +76,15 @@ impl Gateway {
     ) -> Result<(), GrantError> {
         self.vouch_for_grant(grant)?;
         let (store, id, is_code) = (&self.store, &grant.id, generation == 0);
-        let since = store::now_ms() - self.config().auth.oauth.refresh_grace.as_millis() as i64;
+        let is_forgiven = async || match self.config().auth.oauth.refresh_grace {
+            Some(grace) if !is_code => {
+                let since = store::now_ms() - grace.as_millis() as i64;
+                store.has_just_advanced(id, generation, since).await
+            }
+            _ => Ok(false),
+        };
         if store.use_token(id, generation, &digest_of(token)).await?
-            && (store.advance_grant(id, generation, expires_at).await?
-                || (!is_code && store.has_just_advanced(id, generation, since).await?))
+            && (store.advance_grant(id, generation, expires_at).await? || is_forgiven().await?)
         {
             return Ok(());
         }
