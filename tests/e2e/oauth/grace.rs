@@ -1,11 +1,11 @@
 //! What `refresh_grace` forgives, and what it does not.
 
-use testkit::{ALICE, Browser, Setup};
+use testkit::{ALICE, Setup};
 
 use super::app::App;
 use crate::audit::database;
 
-const GRACE: &str = "[auth.oauth]\nrefresh_grace = '1m'";
+pub(super) const GRACE: &str = "[auth.oauth]\nrefresh_grace = '1m'";
 
 #[tokio::test]
 async fn a_refresh_token_works_again_for_a_minute_and_then_revokes_its_successor() {
@@ -63,16 +63,4 @@ async fn two_holders_who_refresh_in_step_are_found_out_the_second_time() {
     assert_eq!(app.status(&next).await, 200);
     assert_eq!(app.refresh(&other).await["error"], "invalid_grant");
     assert_eq!(app.status(&next).await, 401);
-}
-
-#[tokio::test]
-async fn a_code_has_no_grace() {
-    let gateway = Setup::new().table(GRACE).start().await;
-    let app = App::registered(&gateway, "/mcp").await;
-    let code = app.code(&Browser::signed_in(&gateway, ALICE).await).await;
-    let tokens = app.redeem(&code, &[]).await;
-    assert_eq!(app.status(&tokens).await, 200);
-    assert_eq!(app.redeem(&code, &[]).await["error"], "invalid_grant");
-    assert_eq!(app.status(&tokens).await, 401);
-    assert_eq!(app.refresh(&tokens).await["error"], "invalid_grant");
 }

@@ -74,15 +74,17 @@ async fn a_code_lapses_in_minutes_and_an_idle_grant_in_a_month() {
 }
 
 #[tokio::test]
-async fn a_replayed_code_revokes_what_it_gave() {
-    let gateway = Setup::new().start().await;
-    let app = App::registered(&gateway, "/mcp").await;
-    let code = app.code(&Browser::signed_in(&gateway, ALICE).await).await;
-    let tokens = app.redeem(&code, &[]).await;
-    assert_eq!(app.status(&tokens).await, 200);
-    assert_eq!(app.redeem(&code, &[]).await["error"], "invalid_grant");
-    assert_eq!(app.status(&tokens).await, 401);
-    assert_eq!(app.refresh(&tokens).await["error"], "invalid_grant");
+async fn a_replayed_code_revokes_what_it_gave_even_with_a_grace() {
+    for table in ["", super::grace::GRACE] {
+        let gateway = Setup::new().table(table).start().await;
+        let app = App::registered(&gateway, "/mcp").await;
+        let code = app.code(&Browser::signed_in(&gateway, ALICE).await).await;
+        let tokens = app.redeem(&code, &[]).await;
+        assert_eq!(app.status(&tokens).await, 200);
+        assert_eq!(app.redeem(&code, &[]).await["error"], "invalid_grant");
+        assert_eq!(app.status(&tokens).await, 401);
+        assert_eq!(app.refresh(&tokens).await["error"], "invalid_grant");
+    }
 }
 
 #[tokio::test]
